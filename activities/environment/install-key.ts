@@ -4,7 +4,8 @@ import { glob } from "tinyglobby";
 import * as z from "zod";
 import type { Variables } from "../../domain/settings.ts";
 import { findProgram } from "../process/index.ts";
-import { digest, ifPresent, pathInside, readInside } from "./files.ts";
+import { digest, ifPresent } from "../records.ts";
+import { pathInside, readInside } from "./files.ts";
 import { type Package, parseJson, parsePackage, type Tool } from "./toolchain.ts";
 
 /** An install whose result depends on nothing but what `key` covers. */

@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 import { codeOf, Refused } from "../../domain/errors.ts";
 import type { Workspace } from "../../domain/workspace.ts";
 import type { Jobs } from "../process/types.ts";
-import { digest, namesIn, readRecord, touch, writeRecord } from "./files.ts";
+import { digest, namesIn, readRecord, touch, writeRecord } from "../records.ts";
 
 export const BLOCK_SIZE = 10;
 

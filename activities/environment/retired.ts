@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { namesIn, readRecord, writeRecord } from "../records.ts";
 import { type Connection, sameServer } from "./connection.ts";
-import { namesIn, readRecord, writeRecord } from "./files.ts";
 import { type Created, dropCreated, onServer } from "./postgres.ts";
 
 /** Databases of ours that are no longer wanted. A server that is down delays their drop, and holds nobody up. */

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { namesIn, readRecord, touch, writeRecord } from "../records.ts";
 import type { Connection } from "./connection.ts";
-import { namesIn, readRecord, touch, writeRecord } from "./files.ts";
 import { type Created, ensureRole, inDatabase, onServer, quoteName } from "./postgres.ts";
 import type { Retired } from "./retired.ts";
 
