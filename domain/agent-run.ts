@@ -31,4 +31,8 @@ export interface AgentRun {
   final_message: string | null;
   output_tail: string;
   git_refusals: string[];
+  /** The ids of the messages that reached its model, in its prompt or during the turn. Version 0.1.0 stored none. */
+  heard?: string[];
+  /** The JSON that fits the run's schema. A run that was to give one, and gave none that fits, has `failed`. */
+  result?: unknown;
 }

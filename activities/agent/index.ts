@@ -21,6 +21,7 @@ export function createAgents(dependencies: Dependencies & { exec: Exec }): Agent
     },
     isInstalled: async (choice) => isInstalled(settings, choose(settings.agent, choice).program),
     run: (request) => runAgent(dependencies, request),
+    offer: async () => false,
     diagnose: () => diagnoseAgents(dependencies),
   };
 }

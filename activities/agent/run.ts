@@ -96,6 +96,7 @@ function resultOf({ jobs, secrets, request, plan }: Running, ended: Ended): Agen
     final_message: heard.finalMessage,
     output_tail: heard.outputTail,
     git_refusals: readGitRefusals(jobs.folders(request.workspace), plan.run_id, secrets),
+    heard: [...(request.talk?.inPrompt ?? [])],
   };
 }
 

@@ -13,8 +13,24 @@ export interface AgentChoice {
   model: string;
 }
 
+/** A message as the agent should read it. */
+export interface Offer {
+  message_id: string;
+  text: string;
+}
+
 export interface AgentRequest extends AgentChoice {
   workspace: Workspace;
+  /** For a lane's own agent, which gets the lane's tools and can be offered messages. A checker or reader has none. */
+  talk?: {
+    /** Names the step, as `offer` will. */
+    turn: string;
+    /** The ids of the messages that the prompts hold. */
+    inPrompt: readonly string[];
+  };
+  effort?: string | null;
+  /** The JSON Schema that its result must fit. The prompts need not mention it. */
+  resultSchema?: object | null;
   /** The whole story, for a fresh conversation. */
   prompt: string;
   /** A conversation to resume, with only what is new to it. If it cannot be resumed, `prompt` starts a fresh one. */
@@ -43,6 +59,8 @@ export interface Agents {
   hasUncounted(workspace: Workspace, lastCounted: string | null): boolean;
   /** The caller holds the worktree's lock. Rejects if the agent cannot be started, which is no attempt of its own. */
   run(request: AgentRequest): Promise<AgentRun>;
+  /** Hands messages to the step's run, in order and once each, and tells whether it takes them within its turn. */
+  offer(workspace: Workspace, turn: string, offers: readonly Offer[]): Promise<boolean>;
   diagnose(): Promise<Diagnosis[]>;
 }
 
