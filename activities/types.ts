@@ -3,9 +3,12 @@ import type { Admission, Applicant } from "../domain/admission.ts";
 import type { AgentSession } from "../domain/agent-run.ts";
 import type { CandidateState, Readiness } from "../domain/candidate-state.ts";
 import type { Refusal } from "../domain/errors.ts";
+import type { ChecksReport } from "../domain/evidence.ts";
+import type { Assignment } from "../domain/grading.ts";
 import type { LaneSpec } from "../domain/lane.ts";
-import type { Loss, Preparation, Removal, Turn, Verification } from "../domain/lane-events.ts";
+import type { Grading, Loss, Preparation, Removal, Turn, Verification } from "../domain/lane-events.ts";
 import type { LaneState } from "../domain/lane-state.ts";
+import type { Spoken } from "../domain/messages.ts";
 import type { Finding, Layer, PlanChanges } from "../domain/plan.ts";
 import type { Declaration, PlanState, RevisionContent } from "../domain/plan-state.ts";
 import type { Story } from "../domain/prompt.ts";
@@ -55,12 +58,20 @@ export interface Step {
 
 export type AgentOptions = Pick<LaneSpec, "agent" | "model" | "lane_type">;
 
-export interface RunOrder extends AgentOptions {
-  story: Story;
-  session: AgentSession | null;
+interface RunBounds {
   last_run_id: string | null;
   timeout_ms: number | null;
   budget_usd: number | null;
+}
+
+export interface RunOrder extends AgentOptions, RunBounds, Pick<LaneSpec, "effort" | "result_schema"> {
+  story: Story;
+  session: AgentSession | null;
+}
+
+export interface CheckerOrder extends RunBounds, Pick<LaneSpec, "agent" | "model"> {
+  assignment: Assignment;
+  checks: ChecksReport | null;
 }
 
 export interface TeardownOrder {
@@ -92,6 +103,11 @@ export interface HostActivities {
   prepareWorktree(step: Step, dependencies: Work[] | null): Promise<Preparation>;
   runAgent(step: Step, order: RunOrder): Promise<Turn>;
   runChecks(step: Step): Promise<Verification>;
+  runChecker(step: Step, order: CheckerOrder): Promise<Grading>;
+  /** Whether the step's agent takes them within its turn. */
+  offerMessages(step: Step, messages: Spoken[]): Promise<boolean>;
+  /** For an archived lane: ends its processes and frees its ports. */
+  restWorktree(checkout: Checkout): Promise<void>;
   /** Stops all that runs in the worktree, and keeps that step from starting anything more. */
   stopStep(workspace: Workspace, turn: string): Promise<void>;
   /** For a lane that holds no slot: stops whatever a run from before a reset left going, and snapshots its work. */

@@ -9,6 +9,7 @@ import { candidateHandlers } from "./handlers/candidates.ts";
 import { hubHandlers } from "./handlers/hub.ts";
 import { laneChangeHandlers } from "./handlers/lane-changes.ts";
 import { laneReadHandlers } from "./handlers/lane-reads.ts";
+import { laneWaitHandlers } from "./handlers/lane-waits.ts";
 import { planHandlers } from "./handlers/plans.ts";
 import { openApiDocument } from "./openapi.ts";
 import { addRoutes, readJson } from "./routing.ts";
@@ -55,6 +56,7 @@ export function createApp(dependencies: ServerDependencies): Express {
   const handlers = {
     ...hubHandlers(dependencies),
     ...laneReadHandlers(dependencies),
+    ...laneWaitHandlers(dependencies),
     ...laneChangeHandlers(dependencies),
     ...planHandlers(dependencies),
     ...candidateHandlers(dependencies),

@@ -44,7 +44,9 @@ export interface Workflows {
   /** Replaces a lane's workflow with one that goes on from this state. */
   restartLane(state: LaneState): Promise<void>;
   deleteLane(laneId: string, key: string): Promise<void>;
-  command(laneId: string, command: LaneCommand): Promise<Reply>;
+  command<T = unknown>(laneId: string, command: LaneCommand): Promise<Reply<T>>;
+  /** For a lane that is torn down: its workflow runs once more, for this one command. */
+  commandClosed(state: LaneState, command: LaneCommand): Promise<Reply>;
   /** False if the lane's workflow is not running. */
   signal(laneId: string, signal: LaneSignal): Promise<boolean>;
   nudgeLane(laneId: string): Promise<boolean>;
@@ -178,11 +180,16 @@ export function createWorkflows(
       await reaching(() => client.workflow.execute("deletion", { ...start, args: [input] }));
     },
 
-    async command(laneId, command) {
+    commandClosed(state, command) {
+      const input: LaneInput = { kind: "continued_lane", state, seen: [] };
+      return updateWithStart("lane", laneOptions(state), input, command.type, [envelope(command)]);
+    },
+
+    async command<T>(laneId: string, command: LaneCommand): Promise<Reply<T>> {
       const handle = client.workflow.getHandle(laneWorkflowId(laneId));
       try {
         return await reaching(() =>
-          handle.executeUpdate<Reply, [unknown]>(command.type, { args: [envelope(command)] }),
+          handle.executeUpdate<Reply<T>, [unknown]>(command.type, { args: [envelope(command)] }),
         );
       } catch (error) {
         // The only update that a lane fails is one that it closed under.

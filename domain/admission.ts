@@ -10,6 +10,8 @@ import type { Work } from "./workspace.ts";
 
 export interface Claim extends Node {
   owned_paths: readonly string[];
+  /** It is a rival all the same, since it wrote these paths while a lane with an open claim was at work. */
+  has_completed?: boolean;
 }
 
 export interface Applicant extends Claim {
@@ -91,7 +93,7 @@ export function pathConflict(lane: Claim, others: readonly Claim[], graph: Graph
       code: "path_conflict",
       field: "owned_paths",
       conflicting_lane_id: other.lane_id,
-      error: `${overlap[0]} of lane ${lane.lane_id} overlaps ${overlap[1]}, which lane ${other.lane_id} holds.`,
+      error: `${overlap[0]} of lane ${lane.lane_id} overlaps ${overlap[1]}, which lane ${other.lane_id} ${other.has_completed ? "held meanwhile" : "holds"}.`,
       hint: `Narrow the paths, make the lane depend on ${other.lane_id}, or wait until ${other.lane_id} is finished.`,
     };
   }

@@ -2,6 +2,7 @@
  * Owned paths. Glob libraries can match a path but cannot say whether two patterns share one, and both answers must
  * come from one rule: a path is scored by asking whether it overlaps the claim.
  */
+import { LIMITS } from "./limits.ts";
 
 const ANY_RUN = Symbol("any run");
 const ANY_ONE = Symbol("any one");
@@ -128,4 +129,20 @@ export function ownerOf(claims: readonly string[]): (path: string) => boolean {
     const literal = [name.split("/").map((segment): Segment => [...segment])];
     return compiled.some(({ root, patterns }) => `${name}/`.startsWith(root) && anyIntersect(patterns, literal));
   };
+}
+
+/** The narrowest claim within the limits that owns all these files: the files themselves, or else their folders. */
+export function claimFor(paths: readonly string[]): string[] {
+  const trails = paths.map((path) => {
+    // A name with a wildcard in it would be read as a pattern, so its folder is claimed.
+    const plain = /^(?:[^*?/]+(?:\/|$))*/.exec(path)?.[0] ?? "";
+    return (plain.length > LIMITS.pathLength ? plain.slice(0, plain.lastIndexOf("/", LIMITS.pathLength) + 1) : plain)
+      .split("/")
+      .filter(Boolean);
+  });
+  const deepest = trails.reduce((most, trail) => Math.max(most, trail.length), 0);
+  for (let depth = deepest; ; depth--) {
+    const claims = new Set(trails.map((trail) => trail.slice(0, depth).join("/") || "**"));
+    if (claims.size <= LIMITS.ownedPaths) return [...claims];
+  }
 }

@@ -69,12 +69,28 @@ const runEvidenceSchema = z.object({
   outside_claim: z.array(z.string()),
   new_ignored_paths: z.array(z.string()),
   git_refusals: z.array(z.string()),
+  heard: z.array(z.string()).optional().describe("The messages that it took"),
+  result: z.unknown().optional().describe("The value that fits the lane's result_schema"),
 });
 export type RunEvidence = z.infer<typeof runEvidenceSchema>;
+
+const checkerEvidenceSchema = z.object({
+  kind: z.literal("checker"),
+  at: z.string(),
+  run_id: z.string(),
+  snapshot: z.string(),
+  agent: z.string(),
+  verdict: z.enum(["pass", "reject", "unreadable"]),
+  reasons: z.string(),
+  duration_ms: z.number(),
+  confinement: z.enum(CONFINEMENTS),
+  usage: usageSchema,
+});
 
 export const evidenceSchema = z.discriminatedUnion("kind", [
   runEvidenceSchema,
   checksReportSchema.extend({ kind: z.literal("checks"), at: z.string(), snapshot: z.string() }),
   setupReportSchema.extend({ kind: z.literal("setup"), at: z.string() }),
+  checkerEvidenceSchema,
 ]);
 export type Evidence = z.infer<typeof evidenceSchema>;

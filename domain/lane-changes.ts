@@ -7,6 +7,11 @@ import { clip, jsonBytes } from "./text.ts";
 
 export type Change = Partial<LaneState> & { ask?: { kind: QuestionKind; text: string } };
 
+/** The brakes on fixing, released. */
+export const NO_FIXES = { fix_rounds_used: 0, fixing_since: null, setbacks: 0, disturbances: 0 };
+
+export const FRESH_START = { ...NO_FIXES, attempt_count: 0 };
+
 export const queue = (reason: string): Change => ({ status: "pending", reason });
 
 export const fail = (reason: string): Change => ({ status: "failed", reason });

@@ -2,7 +2,8 @@ import type { Applicant } from "./admission.ts";
 import type { AgentSession } from "./agent-run.ts";
 import type { Evidence } from "./evidence.ts";
 import { laneBranch, laneWorkflowId, parseRevisionId } from "./ids.ts";
-import type { Decision, Lane, LaneSpec, Question } from "./lane.ts";
+import type { Decision, Lane, LaneSpec, LaneTask, Question } from "./lane.ts";
+import type { Message } from "./messages.ts";
 import { firstLine } from "./text.ts";
 import { NO_USAGE, type Usage } from "./usage.ts";
 import { isUnfinished, type LaneStatus } from "./vocabulary.ts";
@@ -27,7 +28,7 @@ export interface LaneState extends LaneOpening {
   status: LaneStatus;
   reason: string;
   /** What it does next, once it may. */
-  step: "open" | "prepare" | "run" | "verify";
+  step: "open" | "prepare" | "run" | "claim" | "verify" | "grade";
   blocked: boolean;
   torn_down: boolean;
   start: Commit;
@@ -63,11 +64,50 @@ export interface LaneState extends LaneOpening {
   started_at: string | null;
   finished_at: string | null;
   updated_at: string;
+  /** When its first fix round in a row began, in epoch milliseconds. */
+  fixing_since: number | null;
+  /** It may not write until its approach has been answered. */
+  proposing: boolean;
+  /** With an open claim: what it claimed when it was last scored. */
+  taken: string[];
+  /** With an open claim: since when other lanes' claims count against it, in epoch milliseconds. */
+  open_since: number | null;
+  /** Oldest first. The oldest that were heard go when there is too much. */
+  messages: Message[];
+  /** Messages from peers since the last word from a person. */
+  chatter: number;
+  /** It has gone on after completing, so other lanes may be built on work that it has left behind. */
+  reopened: boolean;
+  /** Dependencies that went on since its gate last opened, each with its snapshot if it has completed again. */
+  moved_on: [lane_id: string, snapshot: string | null][];
+  landed: { commit: string; snapshot: Commit; at: number } | null;
+  archived: boolean;
+  keep: boolean;
 }
+
+/** What a state that an earlier release stored does not have. */
+const LATER_FIELDS = {
+  fixing_since: null,
+  proposing: false,
+  taken: [],
+  open_since: null,
+  messages: [],
+  chatter: 0,
+  reopened: false,
+  moved_on: [],
+  landed: null,
+  archived: false,
+  keep: false,
+} satisfies Partial<LaneState>;
+
+export const upgraded = (stored: LaneState): LaneState => ({ ...LATER_FIELDS, ...stored });
 
 export function initialState(opening: LaneOpening): LaneState {
   return {
+    ...LATER_FIELDS,
     ...opening,
+    proposing: opening.spec.plan_first ?? false,
+    keep: opening.spec.keep ?? false,
     version: 0,
     status: "pending",
     reason: "Its worktree is being made.",
@@ -111,6 +151,28 @@ export function nextVersion(version: number, now: number): number {
 
 export const isAtGate = (state: LaneState): boolean => state.status === "pending" && state.step !== "open";
 
+export const claimOf = ({ spec, taken }: LaneState): string[] => (spec.open_claim ? taken : spec.owned_paths);
+
+export function isStale({ built_on, moved_on }: LaneState): boolean {
+  return built_on.length > 0 && moved_on.some(([, snapshot]) => snapshot === null || !built_on.includes(snapshot));
+}
+
+/** Its landing, unless it has gone on since. */
+export function landingOf({ status, snapshot, landed }: LaneState): LaneState["landed"] {
+  return status === "completed" && landed?.snapshot.tree === snapshot?.tree ? landed : null;
+}
+
+/** The agent that grades a task's work: by default the same as does it. */
+export function checkerOf({ checker, agent, model }: LaneTask): Pick<LaneTask, "agent" | "model"> | null {
+  if (!checker) return null;
+  return checker === true ? { agent, model } : { agent: checker.agent ?? agent, model: checker.model ?? model };
+}
+
+/** The agent that its next step runs, whose usage limit therefore holds it. */
+export function nextAgent({ step, spec, agent }: LaneState): string {
+  return (step === "grade" && checkerOf(spec)?.agent) || agent;
+}
+
 export function checkoutOf({ key, spec, origin, start, snapshot }: LaneState): Checkout {
   const { repo, common_dir, root, base } = origin;
   const name = spec.lane_id;
@@ -122,19 +184,21 @@ export function checkoutOf({ key, spec, origin, start, snapshot }: LaneState): C
   };
 }
 
-export function workOf({ spec, origin, start, snapshot }: LaneState): Work {
-  return { lane_id: spec.lane_id, base_commit: origin.base.commit, start, snapshot: snapshot ?? start };
+export function workOf({ spec, origin, start, snapshot, landed }: LaneState): Work {
+  const work = { lane_id: spec.lane_id, base_commit: origin.base.commit, start, snapshot: snapshot ?? start };
+  return landed && landed.snapshot.tree !== snapshot?.tree ? { ...work, landed: landed.snapshot } : work;
 }
 
-export function applicantOf({ key, spec, origin, agent, created_at, budget_waived }: LaneState): Applicant {
+export function applicantOf(state: LaneState): Applicant {
+  const { key, spec, origin, created_at, budget_waived } = state;
   return {
     lane_id: spec.lane_id,
-    owned_paths: spec.owned_paths,
+    owned_paths: claimOf(state),
     depends_on: spec.depends_on,
     common_dir: origin.common_dir,
     arrival: `${created_at} ${key}`,
     plan_revision_id: spec.plan_revision_id ?? null,
-    agent,
+    agent: nextAgent(state),
     budget_waived,
   };
 }
@@ -164,7 +228,7 @@ export function viewOf(state: LaneState): Lane {
     lane_type: spec.lane_type,
     model: spec.model,
     agent: state.agent,
-    owned_paths: spec.owned_paths,
+    owned_paths: claimOf(state),
     depends_on: spec.depends_on,
     attempt_count: state.attempt_count,
     run_count: state.run_count,
@@ -181,5 +245,15 @@ export function viewOf(state: LaneState): Lane {
     started_at: state.started_at,
     finished_at: state.finished_at,
     updated_at: state.updated_at,
+    checked: state.status === "completed" && spec.lane_type === "write",
+    stale: isStale(state),
+    landed: landingOf(state)?.commit ?? null,
+    archived: state.archived,
+    keep: state.keep,
+    open_claim: spec.open_claim ?? false,
+    unread: state.messages.filter(({ heard_in }) => heard_in === null).length,
+    card_id: spec.card_id ?? null,
+    groups: spec.groups ?? [],
+    parent: spec.parent ?? null,
   };
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { usageSchema } from "./evidence.ts";
 import { id, line, ownedPath, repoPath, revisionIdField, sizeLimit } from "./fields.ts";
 import { LIMITS } from "./limits.ts";
-import { AGENT_NAMES, CHANNELS, LANE_STATUSES, LANE_TYPES, MODEL_TIERS } from "./vocabulary.ts";
+import { AGENT_NAMES, CHANNELS, EFFORTS, LANE_STATUSES, LANE_TYPES, MODEL_TIERS } from "./vocabulary.ts";
 
 export const brief = z
   .string()
@@ -26,6 +26,13 @@ export const baseRef = line(255)
 
 export const budgetUsd = z.number().positive().max(1_000_000);
 
+const durationMs = z.int().positive().max(604_800_000);
+
+const checkerSchema = z.strictObject({
+  agent: z.enum(AGENT_NAMES).optional(),
+  model: z.enum(MODEL_TIERS).optional(),
+});
+
 /** What a lane is asked to do, apart from where. A plan file lists these. */
 export const laneTaskSchema = z.strictObject({
   lane_id: id,
@@ -41,8 +48,26 @@ export const laneTaskSchema = z.strictObject({
     .max(LIMITS.fixRounds)
     .optional()
     .describe("How many times failed checks go back to the agent before a person is asked"),
-  timeout_ms: z.int().positive().max(604_800_000).optional().describe("The longest that one run may take"),
+  timeout_ms: durationMs.optional().describe("The longest that one run may take"),
   budget_usd: budgetUsd.optional().describe("The lane parks once it has cost this much"),
+  fix_timeout_ms: durationMs.optional().describe("No fix round starts this long after the first; by default 4 hours"),
+  checker: z
+    .union([z.boolean(), checkerSchema], {
+      error: 'must be true, or an object with an "agent" preset or a "model" tier',
+    })
+    .optional()
+    .describe("A fresh read-only agent grades the diff against the brief; a rejection is a fix round"),
+  plan_first: z.boolean().optional().describe("Start read-only, and write only once the approach is answered"),
+  open_claim: z.boolean().optional().describe("Instead of owned_paths: claim what was changed, when it is scored"),
+  groups: z.array(id).max(LIMITS.groups).optional().describe("Lanes that share a group can message each other"),
+  effort: z.enum(EFFORTS).optional().describe("How hard the agent thinks"),
+  result_schema: z
+    .record(z.string(), z.unknown())
+    .check(sizeLimit(LIMITS.resultSchemaBytes))
+    .optional()
+    .describe("A JSON Schema that each turn's result must fit"),
+  keep: z.boolean().optional().describe("Do not archive it by itself once it has landed"),
+  host: id.optional().describe('The machine to run on, or "any"; by default the hub\'s own'),
 });
 export type LaneTask = z.infer<typeof laneTaskSchema>;
 
@@ -52,6 +77,8 @@ export const laneSpecSchema = laneTaskSchema.extend({
   plan_revision_id: revisionIdField
     .optional()
     .describe("The lane runs only while this revision is approved and newest"),
+  card_id: line(100).optional().describe("The card that it works for"),
+  parent: line(100).optional().describe("The client that created it"),
 });
 export type LaneSpec = z.infer<typeof laneSpecSchema>;
 
@@ -66,11 +93,16 @@ export const QUESTION_KINDS = [
   "budget",
   "account",
   "fault",
+  "plan",
+  "checker",
+  "collision",
 ] as const;
 
 export const questionSchema = z.object({
   approval_id: z.string(),
-  kind: z.enum(QUESTION_KINDS).describe("approval and host_verification are the agent's; the rest are Laneward's"),
+  kind: z
+    .enum(QUESTION_KINDS)
+    .describe("approval, host_verification and plan are the agent's; the rest are Laneward's"),
   question: z.string(),
   asked_at: z.string(),
 });
@@ -124,6 +156,16 @@ export const laneSchema = z.object({
   started_at: z.string().nullable(),
   finished_at: z.string().nullable(),
   updated_at: z.string(),
+  checked: z.boolean().describe("It completed with a real diff, and whatever checks there are passed"),
+  stale: z.boolean().describe("A lane that it was built on has gone on since"),
+  landed: z.string().nullable().describe("A commit of the user's that holds its present work"),
+  archived: z.boolean(),
+  keep: z.boolean(),
+  open_claim: z.boolean(),
+  unread: z.number().describe("Messages that no finished turn has taken"),
+  card_id: z.string().nullable(),
+  groups: z.array(z.string()),
+  parent: z.string().nullable(),
 });
 export type Lane = z.infer<typeof laneSchema>;
 

@@ -28,9 +28,19 @@ export function carriesAll({ created, rebound, cancelled }: PlanChanges): boolea
   return created.length + rebound.length + cancelled.length === 0;
 }
 
-export function taskRefusal({ lane_id, lane_type, owned_paths }: LaneTask, field = "owned_paths"): Refusal | null {
-  if (lane_type === "read_review" || owned_paths.length > 0) return null;
-  const hint = 'Name the files, folders or globs that it may change, or set lane_type to "read_review".';
+export function taskRefusal(task: LaneTask, field = "owned_paths"): Refusal | null {
+  const { lane_id, lane_type, owned_paths, open_claim } = task;
+  if (lane_type === "read_review") {
+    const option = (["checker", "plan_first", "open_claim"] as const).find((name) => task[name]);
+    const error = `${option} is for a lane that writes, and lane ${lane_id} is a review.`;
+    return option ? invalid(field.replace("owned_paths", option), error, `Remove ${option}.`).refusal : null;
+  }
+  if (open_claim && owned_paths.length > 0) {
+    return invalid(field, `Lane ${lane_id} has both owned_paths and open_claim.`, "Remove one of them.").refusal;
+  }
+  if (open_claim || owned_paths.length > 0) return null;
+  const hint =
+    'Name the files, folders or globs that it may change, set open_claim, or set lane_type to "read_review".';
   return invalid(field, `${field} of lane ${lane_id} is empty.`, hint).refusal;
 }
 
@@ -64,8 +74,13 @@ function identityRefusal(planId: string, { graph, origin }: Declaration, facts: 
     : null;
 }
 
+const SETTINGS = [
+  ...["model", "agent", "effort", "result_schema", "timeout_ms", "budget_usd"],
+  ...["fix_rounds", "fix_timeout_ms", "checker", "plan_first", "groups"],
+] as (keyof LaneTask)[];
+
 function hasSameSettings(a: LaneTask, b: LaneTask): boolean {
-  return (["model", "agent", "fix_rounds", "timeout_ms", "budget_usd"] as const).every((key) => a[key] === b[key]);
+  return SETTINGS.every((key) => JSON.stringify(a[key]) === JSON.stringify(b[key]));
 }
 
 /** Another model or budget is no reason to redo completed work, but it is one to try a failed lane again. */

@@ -1,4 +1,4 @@
-import type { LaneTask } from "./lane.ts";
+import type { LaneSpec, LaneTask } from "./lane.ts";
 import type { PlanGraph, PlanSummary, Revision } from "./plan.ts";
 import type { Origin } from "./workspace.ts";
 
@@ -37,7 +37,8 @@ export function summaryOf(state: PlanState): PlanSummary {
   return { plan_id, title, revision, revision_id, approved: approved_at !== null, budget_usd, created_at };
 }
 
-export function taskOf(spec: LaneTask): LaneTask {
-  const { lane_id, brief, owned_paths, lane_type, model, depends_on, agent, fix_rounds, timeout_ms, budget_usd } = spec;
-  return { lane_id, brief, owned_paths, lane_type, model, depends_on, agent, fix_rounds, timeout_ms, budget_usd };
+/** A spec without where it is done and for whom. */
+export function taskOf(spec: LaneSpec): LaneTask {
+  const { repo: _, base: __, plan_revision_id: ___, card_id: ____, parent: _____, ...task } = spec;
+  return task;
 }

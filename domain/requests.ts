@@ -2,6 +2,7 @@
 import type { CandidateState } from "./candidate-state.ts";
 import type { Refusal } from "./errors.ts";
 import type { LaneOpening, LaneState } from "./lane-state.ts";
+import type { Delivery } from "./messages.ts";
 import type { Finding, PlanChanges, Revision } from "./plan.ts";
 import type { Declaration, PlanState, RevisionContent } from "./plan-state.ts";
 import type { Channel } from "./vocabulary.ts";
@@ -13,6 +14,10 @@ export const ACCEPTED = { refusal: null } as const;
 /** A lane of a plan `parks` if its worktree cannot be made, since the plan needs all its lanes; any other is refused. */
 export type LaneInput =
   { kind: "lane"; opening: LaneOpening; parks: boolean } | { kind: "continued_lane"; state: LaneState; seen: string[] };
+
+export interface Receipt {
+  delivery: Delivery;
+}
 
 export type OpenReply = Reply<Pick<LaneOpening, "key" | "fingerprint">>;
 

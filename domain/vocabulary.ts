@@ -11,6 +11,9 @@ export type LaneType = (typeof LANE_TYPES)[number];
 export const MODEL_TIERS = ["fast", "balanced", "deep"] as const;
 export type ModelTier = (typeof MODEL_TIERS)[number];
 
+export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 export const AGENT_NAMES = ["claude", "codex", "gemini", "opencode"] as const;
 export type AgentName = (typeof AGENT_NAMES)[number];
 

@@ -65,6 +65,8 @@ export interface Work {
   base_commit: string;
   start: Commit;
   snapshot: Commit;
+  /** An earlier snapshot that was landed, if the lane went on after that. */
+  landed?: Commit;
 }
 
 /** What a snapshot found in a worktree. */
@@ -79,4 +81,6 @@ export interface Capture {
   nested_repositories: string[];
   /** How HEAD or the branch was moved, if it was. */
   moved: string | null;
+  /** For an open claim: the claim that covers what was changed. */
+  claimable?: string[];
 }

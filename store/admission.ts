@@ -3,11 +3,12 @@ import { type Admission, type Applicant, claimRefusal, decideGate, type GateCont
 import { conflict } from "../domain/errors.ts";
 import type { Lane } from "../domain/lane.ts";
 import type { Loss } from "../domain/lane-events.ts";
-import { applicantOf, type LaneState } from "../domain/lane-state.ts";
+import { applicantOf, type LaneState, upgraded } from "../domain/lane-state.ts";
+import { needsPerson } from "../domain/settled.ts";
 import { isUnfinished } from "../domain/vocabulary.ts";
 import type { Database } from "./database.ts";
 import { readFacts } from "./facts.ts";
-import { assignments, COLUMN_LIST, GIVEN, NEXT_PARAMETER, needsPerson, rowValues } from "./lane-row.ts";
+import { assignments, COLUMN_LIST, GIVEN, NEXT_PARAMETER, rowValues } from "./lane-row.ts";
 
 const MOST_SWAPS = 100;
 
@@ -64,7 +65,7 @@ export async function saveLane(database: Database, state: LaneState, isNew: bool
 
   const lane = applicantOf(state);
   return untilSwapped<Saved>(async () => {
-    const facts = await readFacts(database, lane, 0);
+    const facts = await readFacts(database, lane, 0, state.open_since);
     const [row] = (await database.query<Standing>(STANDING, [lane.lane_id, state.key])) as [Standing];
     if (row.deleted || (row.key !== null && row.key !== state.key) || (row.torn_down && !state.torn_down)) {
       return {
@@ -85,7 +86,7 @@ export async function saveLane(database: Database, state: LaneState, isNew: bool
 
 /** Writes what Temporal says of a lane without asking again for its claim or slot. A newer row stays. */
 export async function restoreLane(database: Database, state: LaneState): Promise<void> {
-  await database.query(RESTORE, rowValues(state));
+  await database.query(RESTORE, rowValues(upgraded(state)));
 }
 
 const TAKE_PLACE = `

@@ -21,8 +21,13 @@ interface FactsRow {
 
 const FACTS = `
 WITH RECURSIVE rivals AS (
-  SELECT lane_id, owned_paths, depends_on, arrival, slot IS NOT DISTINCT FROM 'held' AS is_running FROM laneward.lanes
+  SELECT lane_id, owned_paths, depends_on, arrival, slot IS NOT DISTINCT FROM 'held' AS is_running,
+    false AS has_completed
+  FROM laneward.lanes
   WHERE claim_keys IS NOT NULL AND claim_keys && $2::text[] AND common_dir = $3 AND lane_id <> $1
+  UNION ALL
+  SELECT lane_id, owned_paths, depends_on, arrival, false, true FROM laneward.lanes
+  WHERE completed_at IS NOT NULL AND completed_at >= $9 AND common_dir = $3 AND lane_id <> $1
 ), reached (lane_id) AS (
   SELECT unnest($4::text[]) UNION SELECT unnest(depends_on) FROM rivals
   UNION SELECT unnest((SELECT depends_on FROM laneward.lanes WHERE lane_id = reached.lane_id)) FROM reached
@@ -46,8 +51,13 @@ SELECT
   END AS slots_taken,
   (SELECT max(held_until) FROM laneward.lanes WHERE agent = $8 AND held_until IS NOT NULL) AS held_until`;
 
-/** One statement, so that all of it was true at one instant. */
-export async function readFacts(database: Database, lane: Applicant, activeLimit: number): Promise<VersionedFacts> {
+/** One statement, so that all of it was true at one instant. Lanes that completed `since` a time are rivals too. */
+export async function readFacts(
+  database: Database,
+  lane: Applicant,
+  activeLimit: number,
+  since: number | null = null,
+): Promise<VersionedFacts> {
   const [row] = (await database.query<FactsRow>(FACTS, [
     lane.lane_id,
     searchKeys(lane.common_dir, lane.owned_paths),
@@ -57,6 +67,7 @@ export async function readFacts(database: Database, lane: Applicant, activeLimit
     lane.arrival,
     activeLimit,
     lane.agent,
+    since,
   ])) as [FactsRow];
   return {
     version: row.version,

@@ -1,11 +1,7 @@
-import type { Lane } from "../domain/lane.ts";
-import { applicantOf, isAtGate, type LaneState, viewOf, workOf } from "../domain/lane-state.ts";
+import { applicantOf, isAtGate, type LaneState, landingOf, viewOf, workOf } from "../domain/lane-state.ts";
+import { needsPerson } from "../domain/settled.ts";
 import { isUnfinished } from "../domain/vocabulary.ts";
 import { storedKeys } from "./claim-keys.ts";
-
-export function needsPerson({ status, blocked, stranded, torn_down }: Lane): boolean {
-  return !torn_down && (blocked || stranded || status === "waiting_approval" || status === "failed");
-}
 
 const COLUMNS = {
   lane_id: "text",
@@ -31,6 +27,9 @@ const COLUMNS = {
   work: "text",
   view: "text",
   state: "text",
+  archived: "boolean",
+  completed_at: "bigint",
+  landed_at: "bigint",
 } as const;
 type Column = keyof typeof COLUMNS;
 
@@ -53,18 +52,21 @@ export function assignments(source: string): string {
 
 export function rowValues(state: LaneState): unknown[] {
   const view = viewOf(state);
-  const { arrival, common_dir } = applicantOf(state);
+  const { arrival, common_dir, agent } = applicantOf(state);
   const row: Record<Column, unknown> = {
     ...view,
     key: state.key,
     version: state.version,
     arrival,
     common_dir,
+    agent,
     claim_keys: isUnfinished(state.status) ? storedKeys(common_dir, view.owned_paths) : null,
     slot: state.status === "running" ? "held" : isAtGate(state) ? "queued" : null,
     held_until: state.held_until,
     cost_usd: state.usage.cost_usd ?? 0,
     needs_person: needsPerson(view),
+    completed_at: view.checked ? Date.parse(view.finished_at ?? view.updated_at) : null,
+    landed_at: state.keep || state.archived ? null : (landingOf(state)?.at ?? null),
     work: JSON.stringify(workOf(state)),
     view: JSON.stringify(view),
     state: JSON.stringify(state),

@@ -1,5 +1,5 @@
 import type { Lane } from "../domain/lane.ts";
-import type { LaneState } from "../domain/lane-state.ts";
+import { type LaneState, upgraded } from "../domain/lane-state.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { LANE_STATUSES, type LaneStatus } from "../domain/vocabulary.ts";
 import type { Database } from "./database.ts";
@@ -13,6 +13,7 @@ export interface LaneFilter {
   status?: LaneStatus;
   repo?: string;
   plan_id?: string;
+  archived?: boolean;
   after?: string;
   limit: number;
 }
@@ -22,7 +23,10 @@ async function stored(database: Database, where: string, values: unknown[]): Pro
     `SELECT view, state FROM laneward.lanes WHERE ${where} ORDER BY arrival`,
     values,
   );
-  return rows.map(({ view, state }) => ({ view: JSON.parse(view) as Lane, state: JSON.parse(state) as LaneState }));
+  return rows.map(({ view, state }) => ({
+    view: JSON.parse(view) as Lane,
+    state: upgraded(JSON.parse(state) as LaneState),
+  }));
 }
 
 async function views(database: Database, rest: string, values: unknown[]): Promise<Lane[]> {
@@ -47,9 +51,9 @@ export function findPlanLanes(database: Database, planId: string, alsoIds: strin
   return stored(database, "plan_id = $1 OR lane_id = ANY ($2)", [planId, alsoIds]);
 }
 
-export function listLanes(database: Database, { limit, after, ...equal }: LaneFilter): Promise<Lane[]> {
+export function listLanes(database: Database, { limit, after, archived, ...equal }: LaneFilter): Promise<Lane[]> {
   const values: unknown[] = [limit];
-  const conditions = ["true"];
+  const conditions = [archived ? "archived" : "NOT archived"];
   for (const column of ["status", "repo", "plan_id"] as const) {
     if (equal[column] !== undefined) conditions.push(`${column} = $${values.push(equal[column])}`);
   }
@@ -67,7 +71,7 @@ export function lanesNeedingPerson(database: Database): Promise<Lane[]> {
 
 export async function countLanes(database: Database): Promise<{ lanes: Record<LaneStatus, number>; repos: string[] }> {
   const rows = await database.query<{ status: LaneStatus; repo: string; count: number }>(
-    "SELECT status, repo, count(*)::integer AS count FROM laneward.lanes GROUP BY status, repo",
+    "SELECT status, repo, count(*)::integer AS count FROM laneward.lanes WHERE NOT archived GROUP BY status, repo",
   );
   const lanes = Object.fromEntries(LANE_STATUSES.map((status) => [status, 0])) as Record<LaneStatus, number>;
   for (const { status, count } of rows) lanes[status] += count;
@@ -88,15 +92,25 @@ export async function laneIds(database: Database, selection: keyof typeof SELECT
   return rows.map(({ lane_id }) => lane_id);
 }
 
-export async function liveDependant(database: Database, laneId: string): Promise<string | undefined> {
-  const [row] = await database.query<{ lane_id: string }>(
+/** The lanes that are built on this one, however remotely, and are not torn down. */
+export async function liveDependants(database: Database, laneId: string): Promise<string[]> {
+  const rows = await database.query<{ lane_id: string }>(
     `WITH RECURSIVE heirs (lane_id, torn_down) AS (
        SELECT $1::text, true
-       UNION SELECT lanes.lane_id, lanes.torn_down FROM laneward.lanes, heirs WHERE heirs.lane_id = ANY (depends_on)
-     ) SELECT lane_id FROM heirs WHERE NOT torn_down LIMIT 1`,
+       UNION SELECT lanes.lane_id, lanes.torn_down FROM laneward.lanes, heirs
+       WHERE depends_on <> '{}' AND depends_on @> ARRAY[heirs.lane_id]
+     ) SELECT lane_id FROM heirs WHERE NOT torn_down`,
     [laneId],
   );
-  return row?.lane_id;
+  return rows.map(({ lane_id }) => lane_id);
+}
+
+export async function lanesLandedBefore(database: Database, time: number): Promise<string[]> {
+  const rows = await database.query<{ lane_id: string }>(
+    "SELECT lane_id FROM laneward.lanes WHERE landed_at IS NOT NULL AND landed_at <= $1 AND NOT stranded",
+    [time],
+  );
+  return rows.map(({ lane_id }) => lane_id);
 }
 
 /** The workspaces of lanes that were torn down between two versions. */

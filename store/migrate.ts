@@ -1,9 +1,10 @@
 import { Refused } from "../domain/errors.ts";
 import type { Database } from "./database.ts";
 import initial from "./migrations/001-initial.ts";
+import laneStanding from "./migrations/002-lane-standing.ts";
 
 /** Forward only. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [initial];
+export const MIGRATIONS: readonly string[] = [initial, laneStanding];
 
 const TAKE_TURN = "SELECT pg_advisory_xact_lock(hashtext('laneward.migrations'));";
 

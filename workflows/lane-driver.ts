@@ -1,12 +1,15 @@
 import { condition } from "@temporalio/workflow";
-import type { Refusal } from "../domain/errors.ts";
+import { conflict, type Refusal } from "../domain/errors.ts";
 import type { LaneCommand, LaneEvent, LaneSignal, Removal } from "../domain/lane-events.ts";
+import { findMessage } from "../domain/lane-inbox.ts";
 import { applicantOf, checkoutOf, type LaneState } from "../domain/lane-state.ts";
-import { interrupts, MOST_MENDS, refusalOf } from "../domain/lane-transition.ts";
-import { ACCEPTED, type Reply } from "../domain/requests.ts";
+import { interrupts, MOST_MENDS, refusalOf, wouldArchive } from "../domain/lane-transition.ts";
+import type { NewMessage } from "../domain/messages.ts";
+import { ACCEPTED, type Receipt, type Reply } from "../domain/requests.ts";
 import { LaneRecord } from "./lane-record.ts";
-import { type Grant, stepOf, stopStep, takeStep } from "./lane-steps.ts";
+import { type Grant, offerMessages, stepOf, stopStep, takeStep } from "./lane-steps.ts";
 import type { Mailbox } from "./mailbox.ts";
+import { LANE_SIGNALS } from "./messages.ts";
 import { books, causeOf, host, nonce, shortcuts } from "./proxies.ts";
 import { isTimeToRenew } from "./renewal.ts";
 
@@ -21,6 +24,10 @@ export class LaneDriver {
   private grant: Grant | null = null;
   /** A set-up that was not done at once, and goes on under this name. */
   private begunTurn: string | null = null;
+  /** The turn in which its agent is at work, and can be offered messages. */
+  private agentsTurn: string | null = null;
+  /** The message for which the last step was stopped. */
+  private stoppedFor: LaneMessage | undefined;
   private nudged = false;
   /** After a reset, an agent that this history knows nothing of may be at work. */
   private mayHaveStrays = false;
@@ -101,6 +108,7 @@ export class LaneDriver {
     if (before === "running" && !this.grant) return this.record.apply({ type: "pause" });
 
     let ended = false;
+    this.agentsTurn = this.state.step === "run" ? turn : null;
     const ending = takeStep(this.state, this.grant ?? NO_GRANT, turn).finally(() => {
       ended = true;
     });
@@ -113,9 +121,13 @@ export class LaneDriver {
       const message = this.mailbox.next;
       if (ended || !message) break;
       if (before === "running" && !interrupts(this.state, message)) await this.mailbox.answerNext(this.answer);
-      else stopped = true;
+      else {
+        stopped = true;
+        this.stoppedFor = before === "running" ? message : undefined;
+      }
       stopped ||= this.state.status !== before;
     }
+    this.agentsTurn = null;
     if (stopped) await stopStep(this.state, turn);
     const event = await ending;
     if (!stopped || isWorthKeeping(event)) this.record.apply(event);
@@ -144,7 +156,7 @@ export class LaneDriver {
   }
 
   readonly answer = async (message: LaneMessage): Promise<Reply> => {
-    if (message.type === "answer" || message.type === "planRevised" || message.type === "sync") {
+    if (isSignal(message)) {
       this.record.apply(message);
       this.mayHaveStrays ||= message.type === "sync";
       if (this.state.status === "running" || message.type === "sync") await this.record.save();
@@ -153,10 +165,30 @@ export class LaneDriver {
     const refusal = refusalOf(this.state, message);
     if (refusal) return { refusal };
     if (message.type === "teardown") return this.tearDown(message);
+    if (message.type === "send") return this.takeMessage(message.message, this.stoppedFor === message);
     if (message.type === "cancel") await this.stopStrays();
-    const refused = await this.record.claim(message);
-    return refused ? { refusal: refused } : ACCEPTED;
+    if (message.type === "archive") {
+      if (!wouldArchive(this.state, message)) return ACCEPTED;
+      const resting = this.state.torn_down || host("Free its ports and processes").restWorktree(checkoutOf(this.state));
+      const cause = await Promise.resolve(resting).then(() => null, causeOf);
+      if (cause)
+        return { refusal: conflict(`It could not be archived: ${cause}.`, "Mend that, then archive it again.") };
+    }
+    return { refusal: await this.record.claim(message) };
   };
+
+  /** The message is on record before the agent can see it. */
+  private async takeMessage(message: NewMessage, stopped: boolean): Promise<Reply<Receipt>> {
+    const { message_id } = message;
+    const isNew = !findMessage(this.state, message_id);
+    const refusal = await this.record.claim({ type: "send", message, stopped });
+    if (refusal) return { refusal };
+    if (isNew && this.agentsTurn && (await offerMessages(this.state, this.agentsTurn))) {
+      this.record.apply({ type: "offered", message_id });
+      await this.record.save();
+    }
+    return { refusal: null, delivery: findMessage(this.state, message_id)?.delivery ?? "next_turn" };
+  }
 
   private async tearDown({ discard, dry_run }: Extract<LaneCommand, { type: "teardown" }>): Promise<Reply> {
     await this.record.save();
@@ -170,11 +202,13 @@ export class LaneDriver {
       return { refusal: { code: "conflict", error: `The teardown did not finish: ${causeOf(error)}.`, hint } };
     }
     if (outcome.refusal || dry_run) return { refusal: outcome.refusal };
-    this.record.apply({ type: "torn_down", snapshot: outcome.snapshot, discarded: outcome.discarded });
+    this.record.apply({ ...outcome, type: "torn_down" });
     await this.record.save();
     return ACCEPTED;
   }
 }
+
+const isSignal = (message: LaneMessage): message is LaneSignal => LANE_SIGNALS.some((type) => type === message.type);
 
 const NO_GRANT: Grant = { dependencies: [], plan_left_usd: null };
 
@@ -182,5 +216,5 @@ const NO_GRANT: Grant = { dependencies: [], plan_left_usd: null };
 function isWorthKeeping(event: LaneEvent): boolean {
   if (event.type === "prepared")
     return event.preparation.conflict === null && event.preparation.setup.status === "passed";
-  return event.type === "ran" || event.type === "opened";
+  return event.type === "ran" || event.type === "graded" || event.type === "opened";
 }

@@ -23,7 +23,7 @@ export class LaneRecord {
   }
 
   get hasUnsavedRun(): boolean {
-    return this.saved?.run_count !== this.state.run_count;
+    return this.saved?.last_run_id !== this.state.last_run_id;
   }
 
   apply(event: LaneEvent): void {

@@ -8,7 +8,7 @@ import {
   setHandler,
   upsertSearchAttributes,
 } from "@temporalio/workflow";
-import { initialState, isAtGate, nextVersion } from "../domain/lane-state.ts";
+import { initialState, isAtGate, nextVersion, upgraded } from "../domain/lane-state.ts";
 import type { DeletionInput, Holding, LaneInput, OpenReply } from "../domain/requests.ts";
 import { LaneDriver, type LaneMessage } from "./lane-driver.ts";
 import { Mailbox } from "./mailbox.ts";
@@ -28,7 +28,7 @@ export async function lane(input: LaneInput | undefined): Promise<Holding> {
   if (input?.kind !== "lane" && input?.kind !== "continued_lane") return { kind: "refused" };
   const isNew = input.kind === "lane";
   const mailbox = new Mailbox<LaneMessage>(isNew ? [] : input.seen);
-  const driver = new LaneDriver(isNew ? initialState(input.opening) : input.state, mailbox);
+  const driver = new LaneDriver(isNew ? initialState(input.opening) : upgraded(input.state), mailbox);
   const { key, fingerprint } = driver.state;
   let opened: OpenReply | null = isNew ? null : { refusal: null, key, fingerprint };
   let wasCancelled = false;

@@ -12,8 +12,18 @@ export type Envelope<Message extends { type: string }> = Message & { request_id:
 
 /** Answered by a lane once its worktree exists, or once it is refused. */
 export const OPENED_UPDATE = "opened";
-export const LANE_UPDATES = ["cancel", "retry", "rebind", "pause", "teardown"] as const;
-export const LANE_SIGNALS = ["answer", "planRevised", "sync"] as const;
+export const LANE_UPDATES = [
+  "cancel",
+  "retry",
+  "rebind",
+  "pause",
+  "send",
+  "archive",
+  "keep",
+  "landed",
+  "teardown",
+] as const;
+export const LANE_SIGNALS = ["answer", "planRevised", "dependencyMoved", "sync"] as const;
 export const PLAN_UPDATES = ["submit", "revise", "apply", "approve"] as const;
 export const CANDIDATE_UPDATES = ["build", "adjudicate", "teardown"] as const;
 

@@ -10,7 +10,7 @@ import { newestRevision } from "../../domain/plan-state.ts";
 import { isUnfinished } from "../../domain/vocabulary.ts";
 import { admitLane, deleteLane, markStranded, restoreLane, type Saved, saveLane } from "../../store/admission.ts";
 import { isDue, planCandidates, readiness, saveCandidate } from "../../store/candidates.ts";
-import { findLaneView } from "../../store/lanes.ts";
+import { findLaneView, liveDependants } from "../../store/lanes.ts";
 import { findPlan, release, reserve, savePlan, saveRevision } from "../../store/plans.ts";
 import type { Bookkeeping, PlanActivities } from "../types.ts";
 import { candidateNotices, laneNotices, planNotices } from "./notices.ts";
@@ -65,6 +65,12 @@ export function createBooks(parts: BookParts): Books {
     await buildIfDue(plan_id);
   }
 
+  async function tellDependants({ spec: { lane_id }, status, snapshot, start }: LaneState): Promise<void> {
+    const stands = status === "completed" ? (snapshot ?? start).commit : null;
+    const signal = { type: "dependencyMoved", lane_id, snapshot: stands } as const;
+    await pLimit(16).map(await liveDependants(database, lane_id), (dependant) => peers.signal(dependant, signal));
+  }
+
   async function write(state: LaneState, isNew: boolean): Promise<Saved> {
     if (isNew || !parts.isRestoring()) return saveLane(database, state, isNew);
     await restoreLane(database, state);
@@ -76,6 +82,7 @@ export function createBooks(parts: BookParts): Books {
     if (saved.type !== "saved") return saved;
     if (!isAtGate(state)) waker.forget(state.spec.lane_id);
     tell(laneNotices(state));
+    if (state.reopened && state.status !== "running") await tellDependants(state);
     await spread(viewOf(state), saved.claimed);
     return saved;
   }

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Workspace } from "../../domain/workspace.ts";
-import { readRecord, writeRecord } from "../environment/files.ts";
+import { readRecord, writeRecord } from "../records.ts";
 import { adminDir } from "./git.ts";
 
 export interface Note<T> {

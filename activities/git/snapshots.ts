@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { ownerOf } from "../../domain/claims.ts";
+import { claimFor, ownerOf } from "../../domain/claims.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import { clip } from "../../domain/text.ts";
 import type { Capture, Checkout, Commit, Workspace } from "../../domain/workspace.ts";
@@ -17,7 +17,7 @@ import { inspectSubmodules } from "./submodules.ts";
 /** The caller holds the worktree's lock. */
 export interface Snapshots {
   /** Writes the worktree to a commit under refs/laneward/, leaving it as it is, and scores it against a claim. */
-  capture(checkout: Checkout, claim: readonly string[]): Promise<Capture>;
+  capture(checkout: Checkout, claim: readonly string[] | "open"): Promise<Capture>;
   /** Like `capture`, but by-products too: for a worktree that is about to be deleted. */
   captureEverything(checkout: Checkout): Promise<void>;
   /** Call before set-up or checks write to the worktree. Returns the tree that it held when it was lent. */
@@ -158,7 +158,7 @@ export function createSnapshots({ git, filterGuard, copiedFiles }: Dependencies)
         commit(checkout, tree),
         changedPaths(git, checkout.workspace.repo, checkout.start, { tree }),
       ]);
-      const isOwned = ownerOf(claim);
+      const isOwned = claim === "open" ? () => true : ownerOf(claim);
       const outside = changed.filter((path) => !isOwned(path));
       return {
         ...findings,
@@ -167,6 +167,7 @@ export function createSnapshots({ git, filterGuard, copiedFiles }: Dependencies)
         changed_paths: sample(changed),
         outside_count: outside.length,
         outside_claim: sample(outside),
+        ...(claim === "open" && { claimable: claimFor(changed) }),
       };
     },
 

@@ -2,6 +2,7 @@ import type { Checkout } from "../../domain/workspace.ts";
 import { isOpen } from "../git/worktrees.ts";
 import type { HostActivities, Shortcuts } from "../types.ts";
 import { createCandidateSteps } from "./candidate.ts";
+import { createChecker } from "./checker.ts";
 import type { HostParts } from "./parts.ts";
 import { createSteps } from "./steps.ts";
 import { createTeardown } from "./teardown.ts";
@@ -36,6 +37,7 @@ export function createHost(parts: HostParts): Host {
   return {
     activities: {
       ...steps,
+      ...createChecker(parts, turns),
       ...createTeardown(parts, turns),
       ...createCandidateSteps(parts, turns),
       openAtOnce: (checkout) => atOnce(steps.openWorktree(checkout).then(() => true)),

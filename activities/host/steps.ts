@@ -3,24 +3,26 @@ import { existsSync, statfsSync } from "node:fs";
 import { join } from "node:path";
 import type { AgentRun } from "../../domain/agent-run.ts";
 import { Refused } from "../../domain/errors.ts";
-import type { Preparation } from "../../domain/lane-events.ts";
+import type { FixDefaults, Preparation } from "../../domain/lane-events.ts";
 import { LIMITS } from "../../domain/limits.ts";
-import { freshPrompt, resumePrompt } from "../../domain/prompt.ts";
+import type { Manifest } from "../../domain/manifest.ts";
+import { freshPrompt, messageText, resumePrompt } from "../../domain/prompt.ts";
 import type { Work, Workspace } from "../../domain/workspace.ts";
 import type { AgentChoice, Agents } from "../agent/types.ts";
-import { digest } from "../environment/files.ts";
 import { note } from "../git/notes.ts";
 import { checkOutSubmodules } from "../git/submodules.ts";
 import { isOpen } from "../git/worktrees.ts";
+import { digest } from "../records.ts";
 import type { AgentOptions, HostActivities, Step } from "../types.ts";
 import type { HostParts } from "./parts.ts";
 import type { Turns } from "./turns.ts";
 
+const FIX_TIMEOUT_MS = 4 * 3_600_000;
 const LEAST_FREE_BYTES = 16 * 1024 * 1024;
 
 const lastPreparation = note<Preparation | null>("preparation", null);
 
-const taskOfLastRun = note<string | null>("task", null);
+export const taskOfLastRun = note<string | null>("task", null);
 
 const OUTDATED = {
   outcome: "interrupted",
@@ -30,7 +32,7 @@ const OUTDATED = {
 
 type Steps = Pick<
   HostActivities,
-  "openWorktree" | "prepareWorktree" | "runAgent" | "runChecks" | "stopStep" | "probeHost"
+  "openWorktree" | "prepareWorktree" | "runAgent" | "offerMessages" | "runChecks" | "stopStep" | "probeHost"
 >;
 
 /** A review runs read-only, unless all there is is a raw write command. Its verdict still allows it no change. */
@@ -46,6 +48,8 @@ export function chooseAgent(agents: Agents, { agent, model, lane_type }: AgentOp
     throw error;
   }
 }
+
+export const fixDefaults = ({ fix_rounds }: Manifest): FixDefaults => ({ fix_rounds, fix_timeout_ms: FIX_TIMEOUT_MS });
 
 export function assertPresent(workspace: Workspace): void {
   if (!existsSync(workspace.common_dir)) throw new Error(`the repository ${workspace.repo} is gone`);
@@ -113,8 +117,11 @@ export function createSteps(parts: HostParts, turns: Turns): Steps {
         const declared = manifest.checks.lane;
         const running = agents
           .run({
-            ...chooseAgent(agents, order),
+            ...chooseAgent(agents, story.proposing ? { ...order, lane_type: "read_review" } : order),
             workspace,
+            talk: { turn, inPrompt: (story.messages ?? []).map(({ message_id }) => message_id) },
+            effort: order.effort,
+            resultSchema: story.proposing ? null : order.result_schema,
             prompt: freshPrompt(story, declared),
             resume: session && { session, prompt: resumePrompt(story) },
             lastCounted: order.last_run_id,
@@ -131,9 +138,15 @@ export function createSteps(parts: HostParts, turns: Turns): Steps {
         const stands = !isAdoption || taskOfLastRun.read(workspace) === task;
         const run: AgentRun = stands ? ended : { ...ended, ...OUTDATED };
         assertPresent(workspace);
-        const capture = await snapshots.capture(checkout, story.owned_paths);
+        const claim = story.proposing ? [] : story.open_claim ? "open" : story.owned_paths;
+        const capture = await snapshots.capture(checkout, claim);
         return { run, capture, has_checks: problem !== null || declared.length > 0 };
       }),
+
+    offerMessages({ checkout, turn }, messages) {
+      const offers = messages.map((message) => ({ message_id: message.message_id, text: messageText(message) }));
+      return turns.plain(() => agents.offer(checkout.workspace, turn, offers));
+    },
 
     runChecks: (step) =>
       turns.locked(step.checkout.workspace, step.turn, async (signal) => {
@@ -146,7 +159,7 @@ export function createSteps(parts: HostParts, turns: Turns): Steps {
         const isIntact = (await snapshots.lend(checkout, "checks")) === (checkout.snapshot ?? checkout.start).tree;
         const report = isIntact ? await checks.runChecks(reading, { workspace, turn, env, signal }) : null;
         await snapshots.takeBack(checkout);
-        return report && { report, fix_rounds: reading.manifest.fix_rounds };
+        return report && { report, ...fixDefaults(reading.manifest) };
       }),
 
     stopStep: (workspace, turn) => turns.plain(() => turns.stop(workspace, turn)),

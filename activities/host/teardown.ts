@@ -9,7 +9,7 @@ import type { HostActivities, TeardownOrder } from "../types.ts";
 import type { HostParts } from "./parts.ts";
 import type { Turns } from "./turns.ts";
 
-type Teardown = Pick<HostActivities, "tearDown" | "removeWorktree" | "deleteLogs">;
+type Teardown = Pick<HostActivities, "tearDown" | "restWorktree" | "removeWorktree" | "deleteLogs">;
 
 function unlandedRefusal({ checkout, base_ref }: TeardownOrder, found: Commit): Refusal {
   const { name, path } = checkout.workspace;
@@ -39,18 +39,19 @@ export function createTeardown(parts: HostParts, turns: Turns): Teardown {
     await jobs.remove(workspace);
   }
 
-  async function isInBase({ checkout, base_ref }: TeardownOrder, snapshot: Commit): Promise<boolean> {
+  /** The tip that holds this work, if one does. */
+  async function findInBase({ checkout, base_ref }: TeardownOrder, snapshot: Commit): Promise<string | undefined> {
     const { workspace, base, start } = checkout;
     const { repo, name } = workspace;
-    if (!existsSync(workspace.common_dir)) return false;
+    if (!existsSync(workspace.common_dir) || snapshot.tree === start.tree) return undefined;
     const work = { lane_id: name, base_commit: base.commit, start, snapshot };
     // `land` commits to the user's current branch, which need not be the one that the lane started from.
     const current = await git.text({ repo }, ["symbolic-ref", "--quiet", "HEAD"], { okCodes: [0, 1] });
     const names = [...new Set([base_ref, current || base_ref])].map((ref) => `${ref}^{commit}`);
     for (const tip of await readObjects(git, { repo }, names)) {
-      if (tip && (await isLanded(git, repo, work, asCommit(tip)))) return true;
+      if (tip && (await isLanded(git, repo, work, asCommit(tip)))) return tip.id;
     }
-    return false;
+    return undefined;
   }
 
   return {
@@ -69,13 +70,20 @@ export function createTeardown(parts: HostParts, turns: Turns): Teardown {
         }
         const { snapshot } = capture ?? standing;
         const hasWork = snapshot.tree !== start.tree;
-        if (hasWork && !discard && !(await isInBase(order, snapshot))) {
-          return { refusal: unlandedRefusal(order, snapshot) };
-        }
+        const heldBy = discard ? undefined : await findInBase(order, snapshot);
+        if (hasWork && !discard && !heldBy) return { refusal: unlandedRefusal(order, snapshot) };
         const judged = standing.snapshot;
-        const discarded = discard && !dry_run && judged.tree !== start.tree && !(await isInBase(order, judged));
+        const isFound = !discard && snapshot.tree === judged.tree;
+        const landed_in = isFound || dry_run ? heldBy : await findInBase(order, judged);
+        const discarded = discard && !dry_run && judged.tree !== start.tree && !landed_in;
         if (!dry_run) await remove({ ...checkout, snapshot });
-        return { refusal: null, snapshot: hasWork ? snapshot : checkout.snapshot, discarded };
+        return { refusal: null, snapshot: hasWork ? snapshot : checkout.snapshot, discarded, landed_in };
+      }),
+
+    restWorktree: ({ workspace }) =>
+      turns.locked(workspace, null, async () => {
+        await jobs.stopAll(workspace);
+        environments.freePorts(workspace);
       }),
 
     removeWorktree: (checkout) =>

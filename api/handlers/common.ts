@@ -11,13 +11,19 @@ export function notFound(what: string, hint: string): Refused {
 
 const noLane = (laneId: string): Refused => notFound(`lane ${laneId}`, "List the lanes to see their ids.");
 
-export async function requireLane({ database }: ApiDependencies, laneId: string): Promise<StoredLane> {
+export async function requireLane(
+  { database }: Pick<ApiDependencies, "database">,
+  laneId: string,
+): Promise<StoredLane> {
   const lane = await findLane(database, laneId);
   if (!lane) throw noLane(laneId);
   return lane;
 }
 
-export async function showLane({ database, feed }: ApiDependencies, laneId: string): Promise<Lane> {
+export async function showLane(
+  { database, feed }: Pick<ApiDependencies, "database" | "feed">,
+  laneId: string,
+): Promise<Lane> {
   const lane = await findLaneView(database, laneId);
   if (!lane) throw noLane(laneId);
   return feed.present(lane);
@@ -62,6 +68,7 @@ export function tidyTask<Task extends LaneTask>(machine: Machine, task: Task): T
 export async function agentName(machine: Machine, task: LaneTask, planBudget: number | null): Promise<string> {
   const { name, reportsCost } = await machine.agentFor(task);
   if (reportsCost || (task.budget_usd ?? planBudget) === null) return name;
-  const error = `budget_usd cannot be kept for lane ${task.lane_id}, because its agent (${name}) reports no cost.`;
+  const whose = task.checker ? "its agent or its checker" : `its agent (${name})`;
+  const error = `budget_usd cannot be kept for lane ${task.lane_id}, because ${whose} reports no cost.`;
   throw invalid("budget_usd", error, "Remove the budget and bound it with timeout_ms, or choose another agent.");
 }

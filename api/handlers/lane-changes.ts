@@ -9,17 +9,20 @@ import { LIMITS } from "../../domain/limits.ts";
 import { taskRefusal } from "../../domain/plan-graph.ts";
 import { newestRevision, taskOf } from "../../domain/plan-state.ts";
 import { clip, jsonBytes } from "../../domain/text.ts";
-import { findLane, liveDependant } from "../../store/lanes.ts";
+import { findLane, liveDependants } from "../../store/lanes.ts";
 import { findPlan } from "../../store/plans.ts";
-import type { ApiDependencies, Handlers } from "../dependencies.ts";
+import type { ApiDependencies, Handlers, Upkeep } from "../dependencies.ts";
 import { strandedRefusal, temporalAway } from "../workflows.ts";
 import { agentName, granted, notFound, requireLane, showLane, tidyTask, within } from "./common.ts";
 
 const ANSWER_DEADLINE_MS = 30_000;
 
-type Changes = `lane_${"create" | "answer" | "cancel" | "retry" | "rebind" | "teardown" | "delete"}`;
+type Changes =
+  `lane_${"create" | "answer" | "cancel" | "retry" | "rebind" | "archive" | "keep" | "landed" | "teardown" | "delete"}`;
 
-export async function commandLane(api: ApiDependencies, laneId: string, command: LaneCommand): Promise<Lane> {
+type Commander = Pick<ApiDependencies, "database" | "workflows" | "feed"> & { upkeep: Pick<Upkeep, "reconcile"> };
+
+export async function commandLane(api: Commander, laneId: string, command: LaneCommand): Promise<Lane> {
   let { state, view } = await requireLane(api, laneId);
   if (!state.torn_down && !view.stranded) {
     const { refusal } = await api.workflows.command(laneId, command);
@@ -31,7 +34,9 @@ export async function commandLane(api: ApiDependencies, laneId: string, command:
   }
   if (!state.torn_down) throw strandedRefusal(laneId);
   granted({ refusal: refusalOf(state, command) });
-  return api.feed.present(view);
+  if (command.type === "teardown") return api.feed.present(view);
+  granted(await api.workflows.commandClosed(state, command));
+  return showLane(api, laneId);
 }
 
 function alreadyAnswered({ approval_id, resolved_by, channel, decision }: Decision): Refused {
@@ -72,7 +77,10 @@ export function laneChangeHandlers(api: ApiDependencies): Handlers<Changes> {
     async lane_create(request, call) {
       const { lane_id } = request;
       const branch = laneBranch(lane_id);
-      const fingerprint = createHash("sha256").update(JSON.stringify(request)).digest("base64url");
+      // A client that has restarted may repeat a request under a new name.
+      const fingerprint = createHash("sha256")
+        .update(JSON.stringify({ ...request, parent: undefined }))
+        .digest("base64url");
       const spec = tidyTask(machine, request);
       granted({ refusal: taskRefusal(spec) });
       lastCreation = Math.max(Date.now(), lastCreation + 1);
@@ -166,6 +174,18 @@ export function laneChangeHandlers(api: ApiDependencies): Handlers<Changes> {
 
     lane_cancel: ({ lane_id }) => commandLane(api, lane_id, { type: "cancel" }),
     lane_retry: ({ lane_id }) => commandLane(api, lane_id, { type: "retry" }),
+    lane_archive: ({ lane_id }) => commandLane(api, lane_id, { type: "archive" }),
+    lane_keep: ({ lane_id, keep }) => commandLane(api, lane_id, { type: "keep", keep }),
+
+    async lane_landed({ lane_id, commit, snapshot }) {
+      const { state } = await requireLane(api, lane_id);
+      if (state.snapshot?.commit !== snapshot) {
+        const error = `${snapshot} is not the snapshot of lane ${lane_id}, which may have gone on since.`;
+        throw new Refused(conflict(error, "Land it again once it has completed."));
+      }
+      return commandLane(api, lane_id, { type: "landed", commit, snapshot: state.snapshot });
+    },
+
     lane_teardown: ({ lane_id, discard }) => commandLane(api, lane_id, { type: "teardown", discard, dry_run: false }),
 
     async lane_rebind({ lane_id, plan_revision_id, ...changes }) {
@@ -179,7 +199,7 @@ export function laneChangeHandlers(api: ApiDependencies): Handlers<Changes> {
     async lane_delete({ lane_id }) {
       const { state } = await requireLane(api, lane_id);
       if (!state.torn_down) throw new Refused(conflict(`Lane ${lane_id} is not torn down.`, "Tear it down first."));
-      const dependant = await liveDependant(database, lane_id);
+      const [dependant] = await liveDependants(database, lane_id);
       if (dependant) {
         throw new Refused(conflict(`Lane ${dependant} is built on lane ${lane_id}.`, `Tear ${dependant} down first.`));
       }

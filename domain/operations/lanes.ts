@@ -12,6 +12,10 @@ const oneLane = z.strictObject({ lane_id: id });
 
 const commit = z.object({ commit: z.string(), tree: z.string() });
 
+const objectId = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/, { error: "must be a commit's full id" });
+
+const waitMs = z.int().min(0).max(LIMITS.waitMs).default(LIMITS.toolWaitMs);
+
 export const laneOperations = {
   lane_create: operation({
     method: "POST",
@@ -36,6 +40,7 @@ export const laneOperations = {
       status: z.enum(LANE_STATUSES).optional(),
       repo: repoPath.optional(),
       plan_id: id.optional(),
+      archived: z.boolean().optional().describe("List the archived lanes, which are otherwise left out"),
       ...paging,
     }),
     output: z.array(laneSchema),
@@ -71,6 +76,7 @@ export const laneOperations = {
         base_commit: z.string(),
         start: commit,
         snapshot: commit,
+        landed: commit.optional().describe("An earlier snapshot that was landed"),
       }),
     ),
   }),
@@ -132,8 +138,27 @@ export const laneOperations = {
     description:
       "Wait until a lane is finished or needs a person, and return it. At the time-out it is returned as it stands: " +
       "call again to go on waiting.",
-    input: oneLane.extend({ timeout_ms: z.int().min(0).max(LIMITS.waitMs).default(LIMITS.toolWaitMs) }),
+    input: oneLane.extend({ timeout_ms: waitMs }),
     output: laneSchema,
+  }),
+  lanes_wait: operation({
+    method: "POST",
+    path: "/wait",
+    safety: "read",
+    description:
+      "Wait until any, or all, of several lanes or of a plan's lanes are finished. One that has failed or needs a " +
+      "person ends the wait either way.",
+    input: z.strictObject({
+      lane_ids: z.array(id).max(LIMITS.pageSize).optional(),
+      plan_id: id.optional(),
+      until: z.enum(["any", "all"]).default("all"),
+      timeout_ms: waitMs,
+    }),
+    output: z.object({
+      timed_out: z.boolean(),
+      ready: z.array(z.string()).describe("The lanes that are finished or need a person"),
+      lanes: z.array(laneSchema),
+    }),
   }),
   lane_answer: operation({
     method: "POST",
@@ -164,7 +189,7 @@ export const laneOperations = {
     method: "POST",
     path: "/lanes/:lane_id/retry",
     safety: "write",
-    description: "Run a failed or cancelled lane again on its kept work, with its attempts cleared.",
+    description: "Run a failed, cancelled or stale lane again on its kept work, with its attempts cleared.",
     input: oneLane,
     output: laneSchema,
   }),
@@ -182,6 +207,34 @@ export const laneOperations = {
       owned_paths: ownedPaths.optional(),
       depends_on: dependsOn.optional(),
     }),
+    output: laneSchema,
+  }),
+  lane_archive: operation({
+    method: "POST",
+    path: "/lanes/:lane_id/archive",
+    safety: "write",
+    tool: true,
+    description:
+      "Take a finished lane out of the default lists, and free its ports and processes. Nothing is destroyed, and a " +
+      "message wakes it.",
+    input: oneLane,
+    output: laneSchema,
+  }),
+  lane_keep: operation({
+    method: "POST",
+    path: "/lanes/:lane_id/keep",
+    safety: "write",
+    description: "Keep a lane from being archived by itself once it has landed, or allow that again.",
+    input: oneLane.extend({ keep: z.boolean().default(true) }),
+    output: laneSchema,
+  }),
+  lane_landed: operation({
+    method: "POST",
+    path: "/lanes/:lane_id/landed",
+    safety: "write",
+    description:
+      "Record that a lane's snapshot has been landed in a commit, as `laneward land` does. It moves no branch.",
+    input: oneLane.extend({ commit: objectId, snapshot: objectId }),
     output: laneSchema,
   }),
   lane_teardown: operation({

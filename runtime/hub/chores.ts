@@ -1,9 +1,10 @@
+import pLimit from "p-limit";
 import type { Logger } from "pino";
 import type { Logs } from "../../activities/agent/types.ts";
 import { VERSIONS_PER_MS } from "../../domain/lane-state.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import type { Database } from "../../store/database.ts";
-import { keysTornDown } from "../../store/lanes.ts";
+import { keysTornDown, lanesLandedBefore } from "../../store/lanes.ts";
 import { vacuum } from "../../store/upkeep.ts";
 
 const SWEEP_MS = 8000;
@@ -16,14 +17,17 @@ interface Parts {
   logs: Logs;
   log: Logger;
   sweep(): Promise<void>;
+  archiveAfterMs: number;
+  archive(laneId: string): Promise<unknown>;
 }
 
 /** What the hub does on a slow timer. No lane waits on any of it. Returns a function that stops it. */
-export function startChores({ database, isEmbedded, logs, log, sweep }: Parts): () => void {
+export function startChores({ database, isEmbedded, logs, log, sweep, archiveAfterMs, archive }: Parts): () => void {
   let timer: NodeJS.Timeout | undefined;
   let isStopped = false;
   let vacuumedAt = 0;
   let expiredUntil = 0;
+  const warn = (error: unknown): void => log.warn({ err: error }, "A chore failed");
 
   async function tidy(): Promise<void> {
     if (isEmbedded && database.answers - vacuumedAt > QUERIES_PER_VACUUM) {
@@ -37,8 +41,14 @@ export function startChores({ database, isEmbedded, logs, log, sweep }: Parts): 
     expiredUntil = cutOff;
   }
 
+  // Not a timer of the lane's workflow, since that has often been closed by a teardown.
+  async function archiveLanded(): Promise<void> {
+    const due = await lanesLandedBefore(database, Date.now() - archiveAfterMs);
+    await pLimit(4).map(due, (laneId) => archive(laneId).catch(warn));
+  }
+
   async function round(): Promise<void> {
-    for (const chore of [sweep, tidy]) await chore().catch((error) => log.warn({ err: error }, "A chore failed"));
+    for (const chore of [sweep, tidy, archiveLanded]) await chore().catch(warn);
     if (!isStopped) timer = setTimeout(round, SWEEP_MS);
   }
 

@@ -12,6 +12,7 @@ import { laneToken } from "../../api/auth.ts";
 import { createClient } from "../../api/client.ts";
 import type { ServerDependencies } from "../../api/dependencies.ts";
 import { createFeed } from "../../api/feed.ts";
+import { commandLane } from "../../api/handlers/lane-changes.ts";
 import { createWorkflows } from "../../api/workflows.ts";
 import type { GateContext } from "../../domain/admission.ts";
 import { checkoutOf } from "../../domain/lane-state.ts";
@@ -125,6 +126,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   const restored = await caughtUp;
   if (restored) log.warn(restored, "Postgres was behind Temporal, and has caught up");
 
+  const reconcile = async (laneId: string): Promise<void> => void (await reconciler.reconcile(laneId));
   const app = createApp({
     database,
     workflows,
@@ -139,7 +141,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
     onBug: (error) => log.error({ err: error }, "A request failed"),
     upkeep: {
       assertReachable: createReachability(client, database),
-      reconcile: async (laneId) => void (await reconciler.reconcile(laneId)),
+      reconcile,
       resetStranded: reconciler.resetStranded,
       doctor: async (repo) => (await import("../doctor.ts")).diagnose(config, repo),
       async rebuild() {
@@ -162,7 +164,16 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   const server = createServer({ keepAliveTimeout: 60_000 }, app).listen(config.port, "127.0.0.1");
   await once(server, "listening");
   const isEmbedded = config.database.embedded;
-  const stopChores = startChores({ database, isEmbedded, logs: parts.logs, log, sweep: reconciler.sweep });
+  const commander = { database, workflows, feed, upkeep: { reconcile } };
+  const stopChores = startChores({
+    database,
+    isEmbedded,
+    logs: parts.logs,
+    log,
+    sweep: reconciler.sweep,
+    archiveAfterMs: config.archiveAfterMs,
+    archive: (laneId) => commandLane(commander, laneId, { type: "archive", if_landed: true }),
+  });
 
   return {
     warnings: temporal.warnings,
