@@ -36,3 +36,6 @@ export interface AgentRun {
   /** The JSON that fits the run's schema. A run that was to give one, and gave none that fits, has `failed`. */
   result?: unknown;
 }
+
+/** The note by which `ask_human` finds where a live run's questions go. */
+export const ASKING_NOTE = "asking";

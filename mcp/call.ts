@@ -1,13 +1,13 @@
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { HubClient } from "../api/client.ts";
-import { invalid, messageOf, type Refusal, Refused } from "../domain/errors.ts";
+import { invalid, type Refusal } from "../domain/errors.ts";
 import { parseInput } from "../domain/fields.ts";
 import { LIMITS } from "../domain/limits.ts";
 import type { InputOf, RequestOf, ToolName } from "../domain/operations/index.ts";
-import { clip } from "../domain/text.ts";
 import { fitted } from "./fit.ts";
 import { type JsonToolName, present, type Reply } from "./replies.ts";
 import { readDiff, readLog } from "./texts.ts";
+import { type Arguments, resultOf, withoutNulls } from "./toolbox.ts";
 import { argumentsOf } from "./tools.ts";
 
 export interface ToolContext {
@@ -15,14 +15,11 @@ export interface ToolContext {
   laneDefaults: { repo?: string; model?: string; lane_type?: string; depends_on?: string[]; plan_revision_id?: string };
 }
 
-type Arguments = Record<string, unknown>;
-
 /** Clients give up at 60 s, so a wait ends before that even if the hub overruns its own time-out. */
 const LONGEST_WAIT_MS = LIMITS.toolWaitMs + 4000;
 
 function withDefaults({ laneDefaults }: ToolContext, name: ToolName, given: Arguments): Arguments {
-  // Models often send null for an argument that they mean to leave out.
-  const sent = Object.fromEntries(Object.entries(given).filter(([key, value]) => value !== null || key === "content"));
+  const sent = withoutNulls(given);
   if (name === "doctor") return { repo: laneDefaults.repo, ...sent };
   if (name !== "lane_create" && name !== "plan_apply") return sent;
   if (!sent.repo && !laneDefaults.repo) {
@@ -62,22 +59,11 @@ function nextStep(name: ToolName, { code, hint }: Refusal): string {
   return "Ask the person to land it with `laneward land`, or to give it up with `laneward lane teardown --discard`.";
 }
 
-/** There is no structuredContent: clients that get it show the model nothing else, and the sentence would be lost. */
-export async function callTool(
+export function callTool(
   context: ToolContext,
   name: ToolName,
   given: Arguments,
   signal: AbortSignal,
 ): Promise<CallToolResult> {
-  try {
-    return { content: [{ type: "text", text: await run(context, name, given, signal) }] };
-  } catch (error) {
-    const refusal: Refusal =
-      error instanceof Refused
-        ? error.refusal
-        : { code: "internal", error: `The call failed: ${messageOf(error)}.`, hint: "Call doctor, then try again." };
-    const payload = { ...refusal, hint: nextStep(name, refusal) };
-    const text = fitted({ sentence: `${clip(payload.error, 4000)} ${clip(payload.hint, 2000)}`, payload });
-    return { isError: true, content: [{ type: "text", text }] };
-  }
+  return resultOf(run(context, name, given, signal), (refusal) => nextStep(name, refusal));
 }

@@ -1,17 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { createServer, type McpOptions } from "./server.ts";
+import { overStdio } from "./toolbox.ts";
 
 export type { McpOptions };
 
-const LAST_REPLIES_MS = 2000;
-
-export async function serveStdio(options: McpOptions): Promise<void> {
-  const server = createServer(options);
-  // The client has gone. Replies that are nearly ready still go out, but a long wait must not keep the process alive.
-  process.stdin.once("end", () => setTimeout(() => server.close(), LAST_REPLIES_MS).unref());
-  await server.connect(new StdioServerTransport());
-}
+export const serveStdio = (options: McpOptions): Promise<void> => overStdio(createServer(options));
 
 /** Streamable HTTP with no sessions: each request gets a server of its own, which ends with its connection. */
 export function createMcpHandler(

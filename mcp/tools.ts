@@ -4,6 +4,7 @@ import { repoPath } from "../domain/fields.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { operations, type ToolName } from "../domain/operations/index.ts";
 import type { Operation } from "../domain/operations/operation.ts";
+import { describeTool } from "./toolbox.ts";
 
 const repo = repoPath.optional().describe("The absolute path of the git repository; by default LANE_REPO");
 
@@ -37,34 +38,9 @@ export function argumentsOf(name: ToolName): z.ZodObject {
   return ARGUMENTS[name] ?? operations[name].input;
 }
 
-/** The forms of a plan's content that a model is offered. */
-const TEXT_OR_OBJECT: z.core.JSONSchema.BaseSchema[] = [
-  { type: "string" },
-  { type: "object", additionalProperties: true },
-];
-
-function describeTool(name: ToolName): Tool {
-  const { safety, description } = operations[name];
-  const { $schema: _, ...inputSchema } = z.toJSONSchema(argumentsOf(name), {
-    io: "input",
-    override: ({ zodSchema, jsonSchema }) => {
-      // Some models' APIs refuse a parameter that has no type.
-      if (zodSchema._zod.def.type === "unknown") jsonSchema.anyOf = TEXT_OR_OBJECT;
-      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-    },
-  });
-  return {
-    name,
-    description: safety === "destructive" ? `DESTRUCTIVE: ask the person first. ${description}` : description,
-    inputSchema: inputSchema as Tool["inputSchema"],
-    // Headless Codex runs a tool without asking only if it is read-only, or neither destructive nor open to the world.
-    annotations: { readOnlyHint: safety === "read", destructiveHint: safety === "destructive", openWorldHint: false },
-  };
-}
-
 let tools: Tool[] | undefined;
 
 export function listTools(): Tool[] {
-  tools ??= TOOL_NAMES.map(describeTool);
+  tools ??= TOOL_NAMES.map((name) => describeTool(name, { ...operations[name], input: argumentsOf(name) }));
   return tools;
 }

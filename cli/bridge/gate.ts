@@ -1,10 +1,10 @@
-import { readFileSync, realpathSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
 import { json } from "node:stream/consumers";
 import { invalid, messageOf, Refused } from "../../domain/errors.ts";
 import { unless } from "../connection/unless.ts";
 import { SHORT_PATIENCE_MS } from "../connection/watchdog.ts";
-import { checkoutAround } from "../repository.ts";
+import { laneAround } from "../lane/around.ts";
 import type { Session } from "../session.ts";
 import { toJson } from "../terminal/inert.ts";
 
@@ -21,25 +21,6 @@ interface HookInput {
 function touchedPath({ cwd, tool_name, tool_input }: HookInput): string | null {
   if (ONLY_READS.has(String(tool_name)) || String(tool_name).startsWith("mcp__")) return null;
   return resolve(String(cwd ?? "."), String(tool_input?.file_path ?? tool_input?.notebook_path ?? "."));
-}
-
-/** Found from git's own files, so that work outside lanes never depends on the hub. */
-function laneAround(path: string): { lane_id: string; worktree: string } | null {
-  const worktree = checkoutAround(path);
-  if (!worktree) return null;
-  try {
-    const gitFolder = resolve(
-      worktree,
-      readFileSync(join(worktree, ".git"), "utf8")
-        .replace(/^gitdir:/, "")
-        .trim(),
-    );
-    const [, lane_id] = /^ref: refs\/heads\/lane\/(\S+)/.exec(readFileSync(join(gitFolder, "HEAD"), "utf8")) ?? [];
-    return lane_id && basename(gitFolder).startsWith("laneward-") ? { lane_id, worktree } : null;
-  } catch {
-    // A main checkout, whose .git is a folder.
-    return null;
-  }
 }
 
 async function objection(session: Session, lane_id: string, worktree: string): Promise<string | null> {
