@@ -100,6 +100,7 @@ const REPLIES: { [Name in JsonToolName]: (output: OutputOf<Name>, request: Reque
   }),
   lane_create: laneReply,
   lane_wait: laneReply,
+  lane_archive: (lane) => ({ sentence: `Lane ${lane.lane_id} is archived; a message wakes it.`, payload: lane }),
   lane_cancel: laneReply,
   lane_rebind: laneReply,
   lane_list: laneList,
