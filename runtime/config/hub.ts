@@ -74,6 +74,7 @@ export function loadHubConfig(envFile?: string, environment = processVariables()
     host: hostSettingsOf(source, envFile),
     port,
     activeLimit: setting(variables, "MAX_ACTIVE_LANES", kind.wholeNumber(1, 10_000)) ?? 3,
+    archiveAfterMs: setting(variables, "LANEWARD_ARCHIVE_AFTER_MS", kind.milliseconds) ?? 24 * 60 * MINUTE_MS,
     temporal,
     database: databaseConfigOf(variables, home),
     notify: notifiedClasses(variables),

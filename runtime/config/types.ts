@@ -40,6 +40,7 @@ export interface HubConfig {
   host: HostSettings;
   port: number;
   activeLimit: number;
+  archiveAfterMs: number;
   temporal: TemporalConfig;
   database: DatabaseConfig;
   notify: NotificationClass[];

@@ -16,6 +16,7 @@ import { createJobs, createSecrets } from "../../activities/process/index.ts";
 import type { Exec } from "../../activities/process/types.ts";
 import type { Machine } from "../../api/dependencies.ts";
 import { Refused } from "../../domain/errors.ts";
+import { checkerOf } from "../../domain/lane-state.ts";
 import type { HostSettings } from "../../domain/settings.ts";
 
 export function assembleHost(
@@ -67,8 +68,10 @@ export function machineOf({ repositories, agents, jobs, logs, git, secrets }: Ho
       }),
     async agentFor(task) {
       const agent = agents.resolve(chooseAgent(agents, task));
+      const checker = checkerOf(task);
+      const grader = checker && agents.resolve({ agent: checker.agent ?? null, model: checker.model, access: "read" });
       await jobs.confinement();
-      return agent;
+      return { ...agent, reportsCost: agent.reportsCost && (grader ?? agent).reportsCost };
     },
     log: (key, options) => logs.read(key, options),
     patch: (request) => readPatch(git, request),
