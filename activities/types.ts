@@ -77,6 +77,7 @@ export interface CheckerOrder extends RunBounds, Pick<LaneSpec, "agent" | "model
 export interface TeardownOrder {
   checkout: Checkout;
   base_ref: string;
+  landed?: Work["landed"];
   discard: boolean;
   dry_run: boolean;
 }

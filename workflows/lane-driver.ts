@@ -2,7 +2,7 @@ import { condition } from "@temporalio/workflow";
 import { conflict, type Refusal } from "../domain/errors.ts";
 import type { LaneCommand, LaneEvent, LaneSignal, Removal } from "../domain/lane-events.ts";
 import { findMessage } from "../domain/lane-inbox.ts";
-import { applicantOf, checkoutOf, type LaneState } from "../domain/lane-state.ts";
+import { applicantOf, checkoutOf, type LaneState, workOf } from "../domain/lane-state.ts";
 import { interrupts, MOST_MENDS, refusalOf, wouldArchive } from "../domain/lane-transition.ts";
 import type { NewMessage } from "../domain/messages.ts";
 import { ACCEPTED, type Receipt, type Reply } from "../domain/requests.ts";
@@ -193,7 +193,13 @@ export class LaneDriver {
   private async tearDown({ discard, dry_run }: Extract<LaneCommand, { type: "teardown" }>): Promise<Reply> {
     await this.record.save();
     if (this.state.torn_down) return ACCEPTED;
-    const order = { checkout: checkoutOf(this.state), base_ref: this.state.origin.base_ref, discard, dry_run };
+    const order = {
+      checkout: checkoutOf(this.state),
+      base_ref: this.state.origin.base_ref,
+      landed: workOf(this.state).landed,
+      discard,
+      dry_run,
+    };
     let outcome: Reply<Removal>;
     try {
       outcome = await host("Tear down").tearDown(order);

@@ -40,11 +40,14 @@ export function createTeardown(parts: HostParts, turns: Turns): Teardown {
   }
 
   /** The tip that holds this work, if one does. */
-  async function findInBase({ checkout, base_ref }: TeardownOrder, snapshot: Commit): Promise<string | undefined> {
+  async function findInBase(
+    { checkout, base_ref, landed }: TeardownOrder,
+    snapshot: Commit,
+  ): Promise<string | undefined> {
     const { workspace, base, start } = checkout;
     const { repo, name } = workspace;
     if (!existsSync(workspace.common_dir) || snapshot.tree === start.tree) return undefined;
-    const work = { lane_id: name, base_commit: base.commit, start, snapshot };
+    const work = { lane_id: name, base_commit: base.commit, start, snapshot, landed };
     // `land` commits to the user's current branch, which need not be the one that the lane started from.
     const current = await git.text({ repo }, ["symbolic-ref", "--quiet", "HEAD"], { okCodes: [0, 1] });
     const names = [...new Set([base_ref, current || base_ref])].map((ref) => `${ref}^{commit}`);

@@ -1,9 +1,10 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
 import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { outdatedSubjects } from "../../domain/admission.ts";
-import { applicantOf } from "../../domain/lane-state.ts";
+import { applicantOf, viewOf } from "../../domain/lane-state.ts";
 import { admitLane, deleteLane, lanesToWake, restoreLane, saveLane } from "../../store/admission.ts";
 import { type Database, openDatabase } from "../../store/database.ts";
 import { findLane, listLanes } from "../../store/lanes.ts";
@@ -98,6 +99,23 @@ for (const [name, start, isAvailable] of [
       expect(await findLane(database, "a")).toBeUndefined();
       expect((await saveLane(database, state, true)).type).toBe("id_lost");
       await stored("a");
+    });
+
+    test("a lane that schema 1 stored reads as a new one does", async () => {
+      const { view, state } = JSON.parse(readFileSync(join(import.meta.dirname, "lane-of-schema-1.json"), "utf8"));
+      await database.script("DROP SCHEMA laneward CASCADE");
+      await migrate(database, MIGRATIONS.slice(0, 1));
+      await database.query(
+        `INSERT INTO laneward.lanes VALUES ('old', $1, $2, 'a', '/repo', '/repo/.git', 'completed', NULL, NULL, 'custom',
+           '{old}', '{}', NULL, NULL, NULL, NULL, 0, 1, false, false, false, '{}', $3, $4)`,
+        [state.key, state.version, JSON.stringify(view), JSON.stringify(state)],
+      );
+      await migrate(database);
+
+      const found = await findLane(database, "old");
+      expect(Object.keys(found.state)).toEqual(expect.arrayContaining(Object.keys(laneState("new"))));
+      expect(found.state).toMatchObject(state);
+      expect(await listLanes(database, { limit: 5 })).toEqual([viewOf(found.state)]);
     });
 
     test("a migration that fails leaves nothing, and a newer schema is refused", async () => {
