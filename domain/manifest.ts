@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { flowVariables } from "./app/calls.ts";
 import { messageOf, Refused } from "./errors.ts";
 import { line, ownedPath, parseInput } from "./fields.ts";
 import { LIMITS } from "./limits.ts";
@@ -23,7 +24,16 @@ const regularExpression = z.string().superRefine((source, context) => {
   }
 });
 
-const checkSchema = z.strictObject({ name: line(100), command: argv });
+const flowPath = line(300).refine((path) => !path.startsWith("/") && !path.split("/").includes(".."), {
+  error: "must be a file's path in the repository, such as flows/login.yaml",
+});
+
+/** A flow's `command` is how a person or an agent would try it. */
+const checkSchema = z
+  .strictObject({ name: line(100), command: argv.optional(), flow: flowPath.optional(), env: flowVariables.optional() })
+  .refine(({ command, flow }) => !command !== !flow, { error: "must have either a command or a flow" })
+  .refine(({ flow, env }) => flow || !env, { error: "can have env only with a flow" })
+  .transform(({ command, ...check }) => ({ ...check, command: command ?? ["laneward", "run", check.flow ?? ""] }));
 export type Check = z.infer<typeof checkSchema>;
 
 const cleanRunSchema = z.strictObject({
@@ -54,28 +64,53 @@ const cleanRunSchema = z.strictObject({
 });
 export type CleanRun = z.infer<typeof cleanRunSchema>;
 
-// Strict, because a misspelt "checks" would otherwise let lanes complete unchecked.
-const manifestSchema = z.strictObject({
-  $schema: z.string().optional(),
-  version: z.literal(1),
-  checks: z
-    .strictObject({
-      lane: z
-        .array(checkSchema)
-        .max(LIMITS.checks)
-        .refine((checks) => new Set(checks.map((check) => check.name)).size === checks.length, {
-          error: "must give each check a name of its own",
-        })
-        .default([]),
-    })
-    .default({ lane: [] }),
-  reader: z.strictObject({ test_paths: z.array(ownedPath).min(1) }).optional(),
-  clean_run: cleanRunSchema.optional(),
-  setup: argv.or(z.tuple([])).optional(),
-  migrate: argv.or(z.tuple([])).optional(),
-  env: z.strictObject({ allow: z.array(line(200)).default([]) }).default({ allow: [] }),
-  fix_rounds: z.int().min(0).max(LIMITS.fixRounds).default(0),
+const appSchema = z.strictObject({
+  start: argv,
+  ready_path: z
+    .string()
+    .regex(/^\/[!-~]*$/, { error: 'must be a path that starts with "/", such as /health' })
+    .optional(),
+  ready_timeout_ms: z.int().positive().max(600_000).default(60_000),
+  allow_hosts: z
+    .array(
+      z
+        .string()
+        .toLowerCase()
+        .regex(/^(\*\.)?[\w.-]+(:\d{1,5})?$/, { error: "must be a host such as cdn.example.com, with no scheme" }),
+    )
+    .max(100)
+    .default([]),
 });
+export type App = z.infer<typeof appSchema>;
+
+// Strict, because a misspelt "checks" would otherwise let lanes complete unchecked.
+const manifestSchema = z
+  .strictObject({
+    $schema: z.string().optional(),
+    version: z.literal(1),
+    checks: z
+      .strictObject({
+        lane: z
+          .array(checkSchema)
+          .max(LIMITS.checks)
+          .refine((checks) => new Set(checks.map((check) => check.name)).size === checks.length, {
+            error: "must give each check a name of its own",
+          })
+          .default([]),
+      })
+      .default({ lane: [] }),
+    reader: z.strictObject({ test_paths: z.array(ownedPath).min(1) }).optional(),
+    clean_run: cleanRunSchema.optional(),
+    setup: argv.or(z.tuple([])).optional(),
+    migrate: argv.or(z.tuple([])).optional(),
+    env: z.strictObject({ allow: z.array(line(200)).default([]) }).default({ allow: [] }),
+    fix_rounds: z.int().min(0).max(LIMITS.fixRounds).default(0),
+    app: appSchema.optional(),
+  })
+  .refine(({ app, checks }) => app || !checks.lane.some(({ flow }) => flow), {
+    path: ["app"],
+    error: "is required, since a check is a flow",
+  });
 export type Manifest = z.infer<typeof manifestSchema>;
 
 /** An invalid manifest reads as an empty one with a `problem`, which makes checks unrunnable. */
