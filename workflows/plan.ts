@@ -4,10 +4,13 @@ import {
   continueAsNew,
   defineQuery,
   executeChild,
+  patched,
+  proxyActivities,
   setHandler,
   upsertSearchAttributes,
   workflowInfo,
 } from "@temporalio/workflow";
+import type { Bookkeeping } from "../activities/types.ts";
 import { conflict } from "../domain/errors.ts";
 import { revisionId, revisionWorkflowId } from "../domain/ids.ts";
 import { nextVersion } from "../domain/lane-state.ts";
@@ -22,6 +25,12 @@ import { books, nonce, planning } from "./proxies.ts";
 import { isTimeToRenew } from "./renewal.ts";
 
 type Heading = Partial<Pick<PlanState, "title" | "budget_usd">>;
+
+/** A local activity runs before Temporal has stored the update that led to it. These run only after. */
+const afterStoring = proxyActivities<Pick<Bookkeeping, "savePlan">>({
+  startToCloseTimeout: "4 seconds",
+  retry: { initialInterval: "50 ms", maximumInterval: "1 second", maximumAttempts: 1800 },
+});
 
 class PlanDriver {
   /**
@@ -39,9 +48,9 @@ class PlanDriver {
     return (this.state?.revisions.length ?? 0) + 1;
   }
 
-  async save(state: PlanState): Promise<void> {
+  async save(state: PlanState, writer: Pick<Bookkeeping, "savePlan"> = books): Promise<void> {
     this.state = { ...state, version: nextVersion(state.version, Date.now()) };
-    await books.savePlan(this.state);
+    await writer.savePlan(this.state);
     upsertSearchAttributes([
       { key: SEARCH_ATTRIBUTES.status, value: newestRevision(state).approved_at ? "approved" : "waiting_approval" },
       { key: SEARCH_ATTRIBUTES.version, value: this.state.version },
@@ -105,7 +114,9 @@ class PlanDriver {
     if (newest.approved_at) return { refusal: null, revision: newest, changes: null };
     const { approved_by, channel } = request;
     const approved = { ...newest, approved_at: new Date().toISOString(), approved_by, channel };
-    await this.save({ ...state, revisions: [...state.revisions.slice(0, -1), approved] });
+    // Agents start on the word of this row, so it must never show an approval that a crash could take back.
+    const writer = patched("stored-approval") ? afterStoring : books;
+    await this.save({ ...state, revisions: [...state.revisions.slice(0, -1), approved] }, writer);
     return { refusal: null, revision: approved, changes: null };
   }
 

@@ -24,9 +24,9 @@ export function createPlanActivities({ database, peers, onMissing }: BookParts):
       const created_at = new Date(Date.parse(order.created_at) + index).toISOString();
       return peers.openLane({ key: `${lane_id}-${nonce}`, fingerprint: nonce, spec, agent, origin, created_at }, true);
     }
-    // Sent even if its row is bound already, since the task that wrote that row may have been lost.
     if (lane?.torn_down) return { refusal: null };
-    const revive = changes.rebound.includes(lane_id) && (lane?.status === "cancelled" || lane?.status === "failed");
+    // Neither whether to send this nor what it says goes by the row, which a task that was then lost may have written.
+    const revive = changes.rebound.includes(lane_id);
     return peers.command(lane_id, { type: "rebind", plan_revision_id, task, agent, revive });
   }
 

@@ -200,6 +200,7 @@ export function createEnvironments({
     prepare: (request) => inWorkspace(request.workspace.key, () => prepare(request)),
     variables,
     warm: dependencies.warm,
+    freePorts: ports.free,
     copiedFiles: async (workspace) => [
       ...stateOf(workspace).copied,
       ...cachedFolders(workspace.path).map((folder) => `${folder}/`),

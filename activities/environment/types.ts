@@ -26,6 +26,8 @@ export interface Environments {
   variables(workspace: Workspace): Promise<Variables>;
   /** Files, and folders of packages as `path/`, that were copied in. No snapshot may hold them. */
   copiedFiles(workspace: Workspace): Promise<string[]>;
+  /** The next job gets ports anew. */
+  freePorts(workspace: Workspace): void;
   /** Drops the database that we recorded creating, and frees the ports. Safe to run twice. */
   release(workspace: Workspace): Promise<void>;
 }

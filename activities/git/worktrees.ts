@@ -1,8 +1,9 @@
-import { existsSync, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { Checkout, Commit, MergeConflict, Work, Workspace } from "../../domain/workspace.ts";
 import { createKeyedLock } from "../locks.ts";
+import { ifPresent } from "../records.ts";
 import type { FilterGuard } from "./filters.ts";
 import { adminDir, type Git } from "./git.ts";
 import { applyChange, combine } from "./merging.ts";
@@ -43,6 +44,18 @@ const stagingPath = (workspace: Workspace): string =>
 function shareIndex(from: string, to: string): void {
   rmSync(to, { force: true });
   linkSync(from, to);
+}
+
+/**
+ * Git locks `packed-refs` to delete any ref, and if it is killed then, the user can delete no branch until they find
+ * that lock. So a ref that is one file and nothing more is deleted here. False if it takes git.
+ */
+function unlinkLooseRef(commonDir: string, ref: string, tip: string): boolean {
+  const read = (name: string): Buffer | null => ifPresent(() => readFileSync(join(commonDir, name)));
+  if (read("packed-refs")?.includes(` ${ref}\n`) || read(`${ref}.lock`)) return false;
+  if (read(ref)?.toString() !== `${tip}\n`) return false;
+  for (const name of [join("logs", ref), ref]) rmSync(join(commonDir, name), { force: true });
+  return true;
 }
 
 export function isOpen(workspace: Workspace): boolean {
@@ -114,7 +127,7 @@ export function createWorktrees({ git, snapshots, filterGuard, spares }: Depende
     // Somebody may have committed to ours, or switched a checkout of their own to it.
     if (tip !== start.commit) await snapshots.keep(workspace, { commit: tip });
     if (usersHead === branch || (checkedOutAt && existsSync(checkedOutAt))) return;
-    await changeBranch(workspace, ["update-ref", "-d", branch, tip]);
+    if (!unlinkLooseRef(common_dir, branch, tip)) await changeBranch(workspace, ["update-ref", "-d", branch, tip]);
   }
 
   async function settle(checkout: Checkout, target: Position): Promise<void> {

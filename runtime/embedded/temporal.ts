@@ -16,6 +16,14 @@ export const TUNING = {
   "system.enableActivityEagerExecution": true,
 };
 
+/**
+ * A killed server does every task since its last checkpoint again, before any new one. With the usual 30 s between
+ * checkpoints, one that is killed more often never makes any, and each start is slower than the last.
+ */
+const CHECKPOINTS = Object.fromEntries(
+  ["transfer", "timer", "visibility"].map((queue) => [`history.${queue}ProcessorUpdateAckInterval`, '"2s"']),
+);
+
 const NO_PROFILES = ["--disable-config-file", "--disable-config-env"];
 
 export function serverArguments(database: string, ports: { grpc: number; ui: number }, namespace: string): string[] {
@@ -23,7 +31,10 @@ export function serverArguments(database: string, ports: { grpc: number; ui: num
     ...["server", "start-dev", "--db-filename", database, "--namespace", namespace, "--log-level", "error"],
     ...["--ip", LOOPBACK, "--port", String(ports.grpc), "--ui-port", String(ports.ui)],
     ...["--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=FULL"],
-    ...Object.entries(TUNING).flatMap(([key, value]) => ["--dynamic-config-value", `${key}=${value}`]),
+    ...Object.entries({ ...TUNING, ...CHECKPOINTS }).flatMap(([key, value]) => [
+      "--dynamic-config-value",
+      `${key}=${value}`,
+    ]),
   ];
 }
 

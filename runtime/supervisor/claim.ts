@@ -7,7 +7,8 @@ import { ensurePrivateFolder } from "../private-folder.ts";
 import { stopProcess } from "../processes.ts";
 import { members, tryLock } from "../roster.ts";
 
-const LEFTOVER_GRACE_MS = 1000;
+/** Postgres opens sooner after a clean stop. The others lose nothing by a kill, and would use all the time given. */
+const graceMsFor = (role: string): number => (role === "postgres" ? 1000 : 100);
 
 /** Lists the supervisor, which holds its lock, and the supervisor's children. */
 export function rosterOf(home: string): string {
@@ -17,7 +18,7 @@ export function rosterOf(home: string): string {
 /** Stops the children of a supervisor that was killed. The caller holds the lock. True if there were any. */
 export async function stopLeftovers(home: string): Promise<boolean> {
   const leftovers = members(rosterOf(home)).filter(({ role }) => role !== "lock");
-  await Promise.all(leftovers.map((leftover) => stopProcess(leftover, LEFTOVER_GRACE_MS)));
+  await Promise.all(leftovers.map((leftover) => stopProcess(leftover, graceMsFor(leftover.role))));
   return leftovers.length > 0;
 }
 

@@ -1,6 +1,7 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { replaceFile } from "../../activities/environment/files.ts";
 import { scratchDir, scratchRepo, writeFiles } from "../support/index.ts";
 import { envOf, openWorkspace, read, startParts, stepsOf } from "./parts.ts";
 
@@ -32,6 +33,22 @@ test("secrets are withheld unless allowed, and masked even after a restart", asy
   expect(await restarted.variables(workspace)).toEqual({ PORT: String(report.port) });
   expect(await restarted.copiedFiles(workspace)).toEqual([".env"]);
   expect(restarted.secrets.mask(`${SECRET} allowed-4711 fast`)).toBe("[masked] [masked] fast");
+});
+
+test("a set-up that was killed while it wrote a file leaves nothing to be taken for the agent's work", async () => {
+  const repo = repoWith({ ".env": "MODE=fast\n" });
+  const workspace = openWorkspace(repo);
+  await new Promise((killed) => {
+    void replaceFile(join(workspace.path, ".env"), (temporary) => {
+      killed(writeFileSync(temporary, "MO"));
+      return new Promise(() => {});
+    });
+  });
+  const untracked = () => repo.git("-C", workspace.path, "status", "--porcelain");
+  expect(untracked()).not.toBe("");
+  await parts.prepare(workspace);
+  expect(untracked()).toBe("");
+  expect(envOf(workspace).MODE).toBe("fast");
 });
 
 test("a tracked .env is left as it is", async () => {

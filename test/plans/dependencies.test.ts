@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { loadHubConfig } from "../../runtime/config/hub.ts";
+import { openDatabase } from "../../store/database.ts";
 import { scratchDir, scratchRepo, script, until } from "../support/index.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { HOLD, IGNORE_FLAGS, ids, lines, read, task, useHub, writes } from "./parts.ts";
@@ -218,6 +220,20 @@ describe.concurrent("apply", () => {
     expect((await apply(plan, repo, [failing])).body).toMatchObject({ applied: false, changes: { carried: [a] } });
     expect((await apply(plan, repo, [{ ...failing, model: "deep" }])).body.changes.rebound).toEqual([a]);
     expect((await lane(a)).status).toBe("pending");
+  });
+
+  test("invariant 2: a lane is rebound and revived although a lost task has left its row saying so", async () => {
+    const { plan, a } = ids();
+    const repo = scratchRepo();
+    const failing = task(a, "echo > elsewhere.txt", ["a.txt"]);
+    await start(plan, repo, [failing]);
+    await until(async () => (await lane(a)).status === "failed");
+    const database = openDatabase(loadHubConfig(undefined, hub().env).database);
+    const ahead = JSON.stringify({ ...(await lane(a)), status: "pending", plan_revision_id: `${plan}.r2` });
+    await database.query("UPDATE laneward.lanes SET view = $2 WHERE lane_id = $1", [a, ahead]).finally(database.close);
+
+    await apply(plan, repo, [{ ...failing, model: "deep" }]);
+    expect(await lane(a)).toMatchObject({ status: "pending", model: "deep", revision: 2 });
   });
 
   test("two lanes swap their claims in one step, and no outsider gets between", async () => {

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, cpSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { driving, HOLD } from "../lanes/driving.ts";
@@ -25,7 +25,7 @@ beforeAll(async () => {
   hub = await startHub({ env: { MAX_ACTIVE_LANES: "4", LANEWARD_AGENT_WRITE: JSON.stringify([program]) } });
 });
 afterAll(() => hub.stop());
-const { show, wait, spec, create, run, hold, release, answer, evidence, read } = driving(() => hub);
+const { call, show, wait, spec, create, run, hold, release, answer, evidence, read } = driving(() => hub);
 
 async function kill(...pids: (number | undefined)[]) {
   for (const pid of pids) process.kill(pid, "SIGKILL");
@@ -74,6 +74,20 @@ describe("after kill -9", () => {
     await completed("checked");
     expect((await evidence("checked"))[0].checks[0].output_tail.trim()).toBe("x");
   });
+});
+
+test("a teardown takes no lock on packed-refs, which a kill would leave in the user's way", async () => {
+  const repo = scratchRepo();
+  await run(repo, "packed", "echo x > packed/a");
+  repo.git("pack-refs", "--all");
+  await run(repo, "loose", "echo x > loose/a");
+  const lock = join(repo.path, ".git/packed-refs.lock");
+  writeFileSync(lock, "");
+  await call("lane_teardown", { lane_id: "loose", discard: true });
+  rmSync(lock);
+  await call("lane_teardown", { lane_id: "packed", discard: true });
+  expect(repo.git("branch", "--list", "lane/*")).toBe("");
+  expect(existsSync(join(repo.path, ".git/logs/refs/heads/lane/loose"))).toBe(false);
 });
 
 describe("down", () => {
