@@ -4,7 +4,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Git } from "../activities/git/git.ts";
 import { asCommit, changedPaths, readObjects, resolveCommit } from "../activities/git/objects.ts";
-import type { Exec } from "../activities/process/types.ts";
+import type { Exec, ExecResult } from "../activities/process/types.ts";
 import { conflict, Refused } from "../domain/errors.ts";
 import type { Variables } from "../domain/settings.ts";
 import { clipStart, listed } from "../domain/text.ts";
@@ -48,6 +48,21 @@ export async function refuseOverEdits(git: Git, repo: string, paths: readonly st
   }
 }
 
+/** Null if it worked; otherwise what git said. */
+export const complaintOf = ({ code, stdout, stderr }: ExecResult): string | null =>
+  code === 0 ? null : clipStart(`${stdout}${stderr}`.trim(), 4000) || "it gave no reason.";
+
+export type UserGit = (
+  args: string[],
+  options?: { input?: string; more?: Variables; timeoutMs?: number },
+) => Promise<ExecResult>;
+
+/** Plain git, as the user: their identity, their hooks, their signing, their credentials. */
+export function userGit(exec: Exec, variables: Variables, repo: string): UserGit {
+  const env = Object.fromEntries(Object.entries(variables).filter(([name]) => !OTHER_REPOSITORY.test(name)));
+  return (args, { more, ...options } = {}) => exec("git", args, { ...options, cwd: repo, env: { ...env, ...more } });
+}
+
 export interface Move {
   repo: string;
   head: Commit;
@@ -57,22 +72,15 @@ export interface Move {
 }
 
 /**
- * Plain git, as the user: their identity, their hooks, their signing. The commit is made from an index of its own, so
- * it holds exactly the result, even in a sparse checkout, and what they have staged stays staged.
+ * The commit is made from an index of its own, so it holds exactly the result, even in a sparse checkout, and what the
+ * user has staged stays staged.
  */
 export async function commitAsUser(git: Git, exec: Exec, variables: Variables, move: Move): Promise<Commit> {
   const { repo, head, result, paths, message } = move;
-  const env = Object.fromEntries(Object.entries(variables).filter(([name]) => !OTHER_REPOSITORY.test(name)));
+  const asUser = userGit(exec, variables, repo);
   const index = join(await git.text({ repo }, ["rev-parse", "--absolute-git-dir"]), `laneward-land-${randomUUID()}`);
 
-  /** Null if it worked; otherwise what git said. */
-  async function attempt(
-    args: string[],
-    { input, more }: { input?: string; more?: Variables } = {},
-  ): Promise<string | null> {
-    const { code, stdout, stderr } = await exec("git", args, { cwd: repo, env: { ...env, ...more }, input });
-    return code === 0 ? null : clipStart(`${stdout}${stderr}`.trim(), 4000) || "it gave no reason.";
-  }
+  const attempt = (...call: Parameters<UserGit>): Promise<string | null> => asUser(...call).then(complaintOf);
 
   async function checkOut(from: Commit, to: Commit): Promise<string | null> {
     await attempt(["update-index", "-q", "--refresh"]);

@@ -107,8 +107,8 @@ export const PLAN_COMMANDS: Declaration = {
 
 export const LAND_COMMAND: Declaration = {
   name: "land",
-  summary: "Commit a lane's or a plan's work to your current branch",
-  details: "It shows the change and asks first. It commits under your identity and hooks, and never pushes.",
+  summary: "Commit a lane's or a plan's work to your branch, or open a pull request",
+  details: "It shows the change and asks first. It commits under your identity and hooks, and pushes only with --pr.",
   args: { "<id>": "a completed lane, or a plan whose candidate succeeded" },
   flags: [
     ["-y, --yes", "do not ask; needed when there is no terminal"],
@@ -117,7 +117,12 @@ export const LAND_COMMAND: Declaration = {
     ["--dry-run", "only show the change"],
     ["--lane", "the id is a lane's"],
     ["--plan", "the id is a plan's"],
+    ["--pr", "push it to a branch and open a pull request on GitHub instead"],
+    ["--draft", "with --pr: open it as a draft"],
+    ["--base <branch>", "with --pr: the branch to merge into"],
+    ["--branch <name>", "with --pr: the branch to push"],
+    ["--remote <name>", "with --pr: the remote that is on GitHub"],
   ],
-  examples: ["laneward land login", 'laneward land accounts --yes -m "Add accounts"'],
+  examples: ["laneward land login", 'laneward land accounts --yes -m "Add accounts"', "laneward land login --pr"],
   load: async () => (await import("../land.ts")).land,
 };

@@ -1,0 +1,113 @@
+/** Brings the board up to date with GitHub, when asked: new issues, and pull requests that have been merged. */
+import type { HubClient } from "../../api/client.ts";
+import { BOARD_LIMITS } from "../../domain/board-words.ts";
+import type { Card } from "../../domain/card.ts";
+import { Refused } from "../../domain/errors.ts";
+import { issueBrief, numbersIn } from "../../domain/github.ts";
+import { LIMITS } from "../../domain/limits.ts";
+import type { OutputOf, RequestOf } from "../../domain/operations/index.ts";
+import { firstLine } from "../../domain/text.ts";
+import { unless } from "../../domain/unless.ts";
+import { loadCargo, reportLanded, type Target } from "../land-cargo.ts";
+import { type Actor, openProject, type Project } from "./project.ts";
+import { mergedAs } from "./pulls.ts";
+
+const SOURCE = "github_issue";
+
+async function cardsIn(client: HubClient, repo: string): Promise<Card[]> {
+  const cards: Card[] = [];
+  for (;;) {
+    const page = await client.call("card_list", { repo, limit: LIMITS.pageSize, after: cards.at(-1)?.card_id });
+    cards.push(...page);
+    if (page.length < LIMITS.pageSize) return cards;
+  }
+}
+
+async function landIfMerged(project: Project, client: HubClient, card: Card, repoUrl: string): Promise<boolean> {
+  const { github, at, git } = project;
+  const pull_number = numbersIn(card.links, repoUrl, "pull").at(-1);
+  if (!pull_number || !card.lane_id) return false;
+  const found = await unless(
+    "not_found",
+    github.request("GET /repos/{owner}/{repo}/pulls/{pull_number}", { ...at, pull_number }),
+  );
+  if (!found?.data.merged_at) return false;
+  const target: Target = { lane_id: card.lane_id };
+  const cargo = await unless("conflict", loadCargo(client, git, target));
+  const commit = cargo && (await mergedAs(project, cargo, found.data));
+  return Boolean(cargo && commit && (await reportLanded(client, cargo, commit)).length === 0);
+}
+
+export async function importIssues(actor: Actor, request: RequestOf<"card_import">): Promise<OutputOf<"card_import">> {
+  const { client } = actor;
+  const { repo, label, column, remote, max_items } = request;
+  const project = await openProject(actor, repo, { remote });
+  const { github, at } = project;
+  const [{ data: about }, cards] = await Promise.all([
+    github.request("GET /repos/{owner}/{repo}", at),
+    cardsIn(client, repo),
+  ]);
+  // By GitHub's id for the repository, which outlives a rename.
+  const keyOf = (number: number): string => `${about.id}#${number}`;
+  const keys = new Set(cards.flatMap(({ source }) => (source?.kind === SOURCE ? source.key : [])));
+  const byHand = cards.flatMap(({ source, links }) =>
+    source ? [] : numbersIn(links, about.html_url, "issues").slice(0, 1),
+  );
+  for (const number of byHand) keys.add(keyOf(number));
+
+  const result: OutputOf<"card_import"> = {
+    project: about.full_name,
+    created: [],
+    existing: 0,
+    more: false,
+    skipped: [],
+    landed: [],
+  };
+  const seen = new Set<number>();
+  const query = { ...at, labels: label, state: "open", sort: "created", direction: "asc", per_page: 100 } as const;
+  for await (const { data } of github.paginate.iterator("GET /repos/{owner}/{repo}/issues", query)) {
+    for (const { number, html_url: url, pull_request, ...issue } of data) {
+      // Pages overlap when issues come and go meanwhile.
+      if (pull_request || seen.has(number)) continue;
+      seen.add(number);
+      if (keys.has(keyOf(number))) {
+        result.existing++;
+        continue;
+      }
+      result.more = result.created.length >= max_items;
+      if (result.more) break;
+      const title = firstLine(issue.title.replaceAll("\0", ""), BOARD_LIMITS.titleLength) || `Issue ${number}`;
+      const labels = issue.labels.flatMap((one) => (typeof one === "string" ? one : (one.name ?? [])));
+      const asked = (name: string): number =>
+        Number(
+          label
+            .toLowerCase()
+            .split(/\s*,\s*/)
+            .includes(name.toLowerCase()),
+        );
+      try {
+        const { card_id } = await client.call("card_create", {
+          repo,
+          title,
+          column,
+          body: issueBrief({ number, title, url, body: issue.body ?? "" }),
+          labels: labels.sort((a, b) => asked(b) - asked(a)).slice(0, BOARD_LIMITS.labels),
+          links: [url],
+          source: { kind: SOURCE, key: keyOf(number), url },
+        });
+        result.created.push({ card_id, issue: number, title });
+      } catch (error) {
+        const isItsOwnFault =
+          error instanceof Refused && /^(title|body|labels|links)\b/.test(error.refusal.field ?? "");
+        if (!isItsOwnFault) throw error;
+        result.skipped.push({ issue: number, reason: error.message });
+      }
+    }
+    if (result.more) break;
+  }
+
+  const inReview = cards.filter((card) => card.column === "review");
+  for (const card of inReview)
+    if (await landIfMerged(project, client, card, about.html_url)) result.landed.push(card.card_id);
+  return result;
+}
