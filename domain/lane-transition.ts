@@ -109,7 +109,8 @@ function rebind(state: LaneState, command: Extract<LaneCommand, { type: "rebind"
     budget_usd: task.budget_usd === budget_usd ? state.budget_usd : (task.budget_usd ?? null),
   };
   const again = queue(`It is bound to ${plan_revision_id}.`);
-  if (isSameWork(state.spec, task) && !revive) {
+  const isRevived = revive && (state.status === "failed" || state.status === "cancelled");
+  if (isSameWork(state.spec, task) && !isRevived) {
     if (state.question)
       return { ...bound, reason: `It waits for an answer: ${firstLine(state.question.question, 200)}` };
     return isUnfinished(state.status) ? { ...bound, ...again } : bound;

@@ -38,6 +38,7 @@ export type HubEvent =
   | { type: "lane"; lane: Lane }
   | { type: "lane_deleted"; lane_id: string }
   | { type: "plan"; plan_id: string }
+  | { type: "app_evidence"; lane_id: string }
   | { type: "resync" };
 
 export interface Notification {

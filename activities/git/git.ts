@@ -77,11 +77,16 @@ export function createGit({ exec, variables }: { exec: Exec; variables: Variable
 
   const run: Git["run"] = async (place, args, { input, okCodes = [0], config = [], env: extra } = {}) => {
     const settings = [...NEUTRAL_CONFIG, ...config].flatMap((setting) => ["-c", setting]);
-    const result = await exec("git", [...locate(place), ...settings, ...args], {
-      env: { ...env, ...extra },
-      input,
-      timeoutMs: TIMEOUT_MS,
-    });
+    const attempt = (): Promise<ExecResult> =>
+      exec("git", [...locate(place), ...settings, ...args], {
+        env: { ...env, ...extra },
+        input,
+        timeoutMs: TIMEOUT_MS,
+      });
+    const deadline = performance.now() + TIMEOUT_MS;
+    let result = await attempt();
+    // It was killed, or the spawner was. No activity stands behind a request to try again.
+    if (result.code === null && performance.now() < deadline) result = await attempt();
     if (result.code !== null && okCodes.includes(result.code)) return result;
     throw new Error(`git ${args[0]} failed: ${clip(result.stderr.trim(), 1000) || "it was stopped"}`);
   };
