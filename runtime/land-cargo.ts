@@ -55,6 +55,10 @@ async function laneCargo(client: HubClient, lane_id: string): Promise<Cargo> {
       "Only completed work can be landed.",
     );
   }
+  if (lane.stale) {
+    const hint = `Bring it up to date with \`laneward lane retry ${lane_id}\`, or send it a message.`;
+    throw refuse(`Lane ${lane_id} is stale: a lane that it was built on has gone on since.`, hint);
+  }
   requireRepository(lane.repo);
   const message = lane.title.replace(/^#+\s*/, "") || `Lane ${lane_id}`;
   const { repo, base, created_at } = lane;
