@@ -6,6 +6,7 @@ import { createAuth } from "./auth.ts";
 import type { ServerDependencies } from "./dependencies.ts";
 import { streamEvents } from "./events.ts";
 import { candidateHandlers } from "./handlers/candidates.ts";
+import { gitHubHandlers } from "./handlers/github.ts";
 import { hubHandlers } from "./handlers/hub.ts";
 import { laneChangeHandlers } from "./handlers/lane-changes.ts";
 import { laneReadHandlers } from "./handlers/lane-reads.ts";
@@ -60,6 +61,7 @@ export function createApp(dependencies: ServerDependencies): Express {
     ...laneChangeHandlers(dependencies),
     ...planHandlers(dependencies),
     ...candidateHandlers(dependencies),
+    ...gitHubHandlers(dependencies),
   };
   addRoutes(app, handlers, auth, dependencies);
   app.get("/events", signedIn, (request, response) => streamEvents(feed, request, response));

@@ -7,6 +7,7 @@ import type { Channel } from "../domain/vocabulary.ts";
 import type { Origin } from "../domain/workspace.ts";
 import type { Database } from "../store/database.ts";
 import type { Feed } from "./feed.ts";
+import type { GitHubAccess } from "./handlers/github.ts";
 import type { Workflows } from "./workflows.ts";
 
 /** What the API asks of the machine that holds the worktrees. */
@@ -46,6 +47,7 @@ export interface ApiDependencies {
   feed: Feed;
   machine: Machine;
   upkeep: Upkeep;
+  github: GitHubAccess;
   gateContext(): GateContext;
   about: { version: string; agent: string | null; temporalUi: string | null; namespace: string };
 }

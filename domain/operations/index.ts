@@ -1,9 +1,10 @@
 import type * as z from "zod";
+import { gitHubOperations } from "./github.ts";
 import { hubOperations } from "./hub.ts";
 import { laneOperations } from "./lanes.ts";
 import { planOperations } from "./plans.ts";
 
-export const operations = { ...hubOperations, ...laneOperations, ...planOperations };
+export const operations = { ...hubOperations, ...laneOperations, ...planOperations, ...gitHubOperations };
 
 type Operations = typeof operations;
 export type OperationName = keyof Operations;

@@ -24,6 +24,7 @@ import type { HubConfig } from "../config/types.ts";
 import { ensureSigningKey, ensureToken } from "../secrets.ts";
 import { VERSION } from "../version.ts";
 import { startChores } from "./chores.ts";
+import { createHubGitHub } from "./github.ts";
 import { assembleHost, machineOf } from "./machine.ts";
 import { createReachability } from "./reachability.ts";
 import { createReconciler } from "./reconciler.ts";
@@ -99,6 +100,12 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
       void reconciler.reconcile(laneId).catch((error) => log.warn({ err: error }, "Not reconciled")),
   });
   const reconciler = createReconciler({ client, taskQueue, database, workflows, books, host, feed });
+  const github = createHubGitHub({
+    client: createClient({ url: `http://127.0.0.1:${config.port}`, token: () => token, channel: "http" }),
+    exec,
+    variables: settings.variables,
+    progress: (text) => log.warn(text),
+  });
   const restorer = createRestorer(client, taskQueue, database);
 
   async function restore(runs: Comparison["behind"]): Promise<OutputOf<"rebuild">> {
@@ -116,7 +123,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   }
 
   const [worker, { behind, ahead }] = await Promise.all([
-    temporal.createWorker({ ...books.activities, ...host.activities }),
+    temporal.createWorker({ ...books.activities, ...host.activities, ...github.activities }),
     restorer.compare(false),
   ]);
   for (const workflowId of ahead) reconciler.doubt(workflowId);
@@ -134,6 +141,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
     about,
     gateContext,
     token,
+    github,
     machine: machineOf(parts),
     hostName: new URL(hubUrl).hostname,
     dashboardDir: fileURLToPath(new URL("./dashboard", import.meta.url)),
