@@ -1,9 +1,12 @@
+import { realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Refused } from "../../domain/errors.ts";
 import type { AgentSettings } from "../../domain/settings.ts";
 import { AGENT_NAMES, MODEL_TIERS } from "../../domain/vocabulary.ts";
+import { findProgram, interpreterOf } from "../process/programs.ts";
+import { readUntrusted } from "./files.ts";
 import { PRESETS } from "./presets/index.ts";
 import type { Preset } from "./presets/preset.ts";
 import type { AgentChoice } from "./types.ts";
@@ -73,4 +76,21 @@ export function starter(program: string): string[] {
   if (!isTypeScript(program)) return [program];
   const loader = pathToFileURL(createRequire(import.meta.url).resolve("tsx"));
   return [process.execPath, "--import", loader.href, program];
+}
+
+const HANDS_OVER = /^\s*exec\b.*[\s"'/](claude(\.exe)?|claude-code\/cli\.js)["']?\s.*"\$@"/m;
+
+/**
+ * Whether the program leaves its input to the agent itself. A script of the user's may first read it to the end, as
+ * it always could, and would wait for ever on one that stays open.
+ */
+export function isAgentItself(program: string, path: string | undefined): boolean {
+  const found = isTypeScript(program) ? null : findProgram(program, path);
+  if (!found) return false;
+  const real = realpathSync(found);
+  return (
+    interpreterOf(real) === null ||
+    real.endsWith("/claude-code/cli.js") ||
+    HANDS_OVER.test(readUntrusted(real, 8192) ?? "")
+  );
 }

@@ -1,8 +1,11 @@
+import { invalid } from "../../domain/errors.ts";
 import type { Exec } from "../process/types.ts";
 import { choose } from "./choice.ts";
 import { diagnoseAgents, isInstalled } from "./diagnose.ts";
+import { offer } from "./offers.ts";
 import type { Dependencies } from "./plan.ts";
 import { runRecords } from "./records.ts";
+import { assertUsableSchema } from "./result.ts";
 import { runAgent } from "./run.ts";
 import type { Agents } from "./types.ts";
 
@@ -19,9 +22,16 @@ export function createAgents(dependencies: Dependencies & { exec: Exec }): Agent
         ? { name: "custom", reportsCost: false }
         : { name: preset.name, reportsCost: preset.reportsCost };
     },
+    async assertAble(choice, { effort, resultSchema }) {
+      const { kind, preset } = choose(settings.agent, choice);
+      if (effort && kind === "preset" && !preset.takesEffort) {
+        throw invalid("effort", `${preset.name} has no setting for effort.`, "Remove effort, or choose another agent.");
+      }
+      if (resultSchema) await assertUsableSchema(resultSchema);
+    },
     isInstalled: async (choice) => isInstalled(settings, choose(settings.agent, choice).program),
     run: (request) => runAgent(dependencies, request),
-    offer: async () => false,
+    offer: (...call) => offer(dependencies.jobs, ...call),
     diagnose: () => diagnoseAgents(dependencies),
   };
 }

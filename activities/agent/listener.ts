@@ -1,14 +1,15 @@
-import { stripVTControlCharacters } from "node:util";
 import type { AgentRun } from "../../domain/agent-run.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import { clip, clipStart, counted, dollars, firstLine } from "../../domain/text.ts";
 import { NO_USAGE, type Usage } from "../../domain/usage.ts";
 import type { Secrets } from "../process/types.ts";
+import { parseJson, readable as readableWith, wellFormed } from "./lines.ts";
 import type { Obstacle } from "./obstacles.ts";
 import { PRESETS } from "./presets/index.ts";
 import type { Report } from "./presets/preset.ts";
 import { findQuestions } from "./questions.ts";
 import type { RunPlan } from "./records.ts";
+import { RESULT_BYTES } from "./result.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** How long an agent may live on after its result, and after a sign that it cannot go on. */
@@ -17,8 +18,6 @@ export const GRACE_MS = { result: 5000, obstacle: 2000 } as const;
 const DOING_LENGTH = 160;
 const TOOL_OUTPUT_LINES = 12;
 const SESSION_ID = /^\w[\w.-]{0,127}$/;
-const CONTROL = /[^\P{Cc}\t\n]/u;
-const CONTROLS = new RegExp(CONTROL, "gu");
 
 /** What one process of an agent told us. All its text is masked. */
 export interface Heard {
@@ -33,6 +32,8 @@ export interface Heard {
   verdict: { error: string | null } | null;
   /** The end of its lines that were not events. */
   plainTail: string;
+  /** Its final message, uncut. */
+  lastWords: string;
   finalMessage: string | null;
   outputTail: string;
   question(asked: boolean): AgentRun["question"];
@@ -52,6 +53,9 @@ export interface ListenerOptions {
   transcript: Transcript;
   secrets: Secrets;
   onDoing: (text: string) => void;
+  /** Gives the id of the message with that tag, if it was offered and this is the first sign of it. */
+  onTook(tag: string): string | undefined;
+  onResult(): void;
 }
 
 /** The last `length` characters of all the lines added. */
@@ -66,23 +70,12 @@ function tailOf(length: number): { add(line: string): void; text(): string } {
   };
 }
 
-/** Cutting text can halve a surrogate pair, and an event can hold half of one. Postgres refuses both. */
-export const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "");
-
-function parseEvent(line: string): unknown {
-  if (!line.startsWith("{")) return undefined;
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
-}
-
-export function listen({ plan, before, transcript, secrets, onDoing }: ListenerOptions): Listener {
+export function listen({ plan, before, transcript, secrets, onDoing, onTook, onResult }: ListenerOptions): Listener {
+  const readable = (text: string): string => readableWith(text, secrets);
   const prompts = [plan.fresh.prompt, plan.resume?.prompt ?? ""].map(readable);
   const inWords = findQuestions(prompts);
   const inPlainLines = findQuestions(prompts);
-  const plainTail = tailOf(Math.max(plan.messageLength, LIMITS.questionLength));
+  const plainTail = tailOf(Math.max(plan.messageLength, LIMITS.questionLength, plan.resultSchema ? RESULT_BYTES : 0));
   const shownTail = tailOf(LIMITS.outputTailLength);
   const enough = new AbortController();
   const state: Pick<Heard, "streamed" | "progressed" | "sessionId" | "usage" | "totals" | "obstacle" | "verdict"> = {
@@ -101,10 +94,6 @@ export function listen({ plan, before, transcript, secrets, onDoing }: ListenerO
   let stopping = false;
   let countdown: NodeJS.Timeout | undefined;
   let announcement: NodeJS.Immediate | undefined;
-
-  function readable(text: string): string {
-    return secrets.mask(CONTROL.test(text) ? stripVTControlCharacters(text).replace(CONTROLS, "") : text);
-  }
 
   function show(line: string): void {
     transcript.write(line);
@@ -154,6 +143,15 @@ export function listen({ plan, before, transcript, secrets, onDoing }: ListenerO
       }
       inWords.endMessage();
     },
+    took(tag) {
+      const id = onTook(tag);
+      if (id === undefined) return;
+      report.note(`It took message ${id}.`);
+      if (stopping || state.obstacle) return;
+      // One that came as the turn ended opens another, which must have all the time that it needs.
+      withdraw();
+      state.verdict = null;
+    },
     action(raw) {
       const text = readable(raw);
       progress(text);
@@ -182,6 +180,7 @@ export function listen({ plan, before, transcript, secrets, onDoing }: ListenerO
       stopAfter(GRACE_MS.obstacle);
     },
     finished(error) {
+      onResult();
       if (stopping) return;
       state.verdict = { error: error === null ? null : readable(error) };
       if (error === null) {
@@ -197,7 +196,7 @@ export function listen({ plan, before, transcript, secrets, onDoing }: ListenerO
     enough: enough.signal,
     onLine(raw, afterStop = false) {
       stopping = afterStop;
-      const event = reader ? parseEvent(raw) : undefined;
+      const event = reader && raw.startsWith("{") ? parseJson(raw) : undefined;
       if (event !== undefined) {
         state.streamed = reader?.read(event) || state.streamed;
         // Events that we have no use for stay out of the transcript.
@@ -217,6 +216,7 @@ export function listen({ plan, before, transcript, secrets, onDoing }: ListenerO
       return {
         ...state,
         plainTail: plain,
+        lastWords: state.streamed ? lastWords : plain,
         finalMessage:
           (state.streamed ? clip(lastWords, plan.messageLength) : clipStart(plain, plan.messageLength)) || null,
         outputTail: shownTail.text(),

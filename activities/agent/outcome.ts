@@ -9,6 +9,8 @@ import type { RunPlan } from "./records.ts";
 
 export type Outcome = Pick<AgentRun, "outcome" | "detail" | "question" | "resets_at">;
 
+type AddQuestions = (spoken: Outcome["question"]) => Outcome["question"];
+
 const MESSAGE_LENGTH = 500;
 const LAST_PLAIN_LINES = 5;
 
@@ -34,14 +36,14 @@ function obstructed({ outcome, message, resetsAt }: Obstacle, plan: RunPlan, job
 }
 
 /** Judges one process of an agent by how it ended and by what it said. */
-export function judge(plan: RunPlan, job: JobResult, heard: Heard): Outcome {
+export function judge(plan: RunPlan, job: JobResult, heard: Heard, withTool: AddQuestions): Outcome {
   if (job.end === "lost") return ended("interrupted", job.detail);
   if (heard.obstacle) return obstructed(heard.obstacle, plan, job, heard);
   const { verdict } = heard;
   if (job.end === "stopped" && !verdict) return ended("stopped", job.detail);
 
   const exited = job.end === "exited";
-  const question = heard.question(exited && job.exitCode === ASKING_EXIT_CODE);
+  const question = withTool(heard.question(exited && job.exitCode === ASKING_EXIT_CODE));
   const detail = verdict && !exited ? "gave its result and did not exit, so it was stopped" : job.detail;
   if (question) return { ...ended("asked", detail), question };
   if (verdict?.error != null) return ended("failed", `reported an error (${phrase(verdict.error)})`);

@@ -4,11 +4,13 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { HostSettings, Variables } from "../../domain/settings.ts";
 import type { Jobs, Secrets, WorkspaceFolders } from "../process/types.ts";
-import { choose, starter } from "./choice.ts";
+import { choose, isAgentItself, starter } from "./choice.ts";
 import { replaceFile } from "./files.ts";
 import { bringLogin, secretsIn } from "./logins.ts";
+import { OWN_COMMAND } from "./own-command.ts";
 import type { Belongings, Guard, Preset, Situation, User } from "./presets/preset.ts";
 import type { RunPlan } from "./records.ts";
+import { resultInstruction } from "./result.ts";
 import type { AgentRequest } from "./types.ts";
 
 export interface Dependencies {
@@ -63,7 +65,9 @@ function furnish(kept: string, seen: string, belongings: Belongings): Pick<RunPl
 export async function planRun(dependencies: Dependencies, request: AgentRequest, runId: string): Promise<RunPlan> {
   const { settings, jobs } = dependencies;
   const chosen = choose(settings.agent, request);
-  const { workspace, access, budgetUsd } = request;
+  const { workspace, access, budgetUsd, talk, effort = null, resultSchema } = request;
+  const ending = resultSchema ? resultInstruction(resultSchema) : "";
+  const prompt = request.prompt + ending;
   const folders = jobs.folders(workspace);
   const unconfined: Guard = settings.sandbox === "off" ? "nobody" : "agent";
   const guard = (await jobs.confinement()) === "bubblewrap" ? "bubblewrap" : unconfined;
@@ -74,9 +78,9 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
     header: `=== Run ${runId}: ${name}${chosen.model ? `, ${chosen.model}` : ""} ===`,
     preset: null,
     access,
-    fresh: { argv: chosen.kind === "raw" ? [...start, ...chosen.args(workspace.path)] : [], prompt: request.prompt },
+    fresh: { argv: chosen.kind === "raw" ? [...start, ...chosen.args(workspace.path)] : [], prompt },
     resume: null,
-    env: loginVariables(settings, chosen.preset),
+    env: { ...loginVariables(settings, chosen.preset), ...(effort && { LANEWARD_RUN_EFFORT: effort }) },
     secrets: [],
     mounts: [],
     logins: [],
@@ -84,12 +88,15 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
     timeoutMs: request.timeoutMs ?? settings.agent.timeoutMs,
     budgetUsd,
     messageLength: request.messageLength,
+    inPrompt: talk?.inPrompt,
+    resultSchema: resultSchema ?? undefined,
   };
   const { preset } = chosen;
   // An unconfined raw command finds the user's own folder by itself.
   if (!preset || (chosen.kind === "raw" && guard !== "bubblewrap")) return plan;
 
   const kept = keptFolder(folders, preset);
+  const [command, ...args] = OWN_COMMAND;
   const situation: Situation = {
     user: userOf(settings),
     guard,
@@ -102,6 +109,9 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
     privatePaths: [join(settings.home, "token"), join(settings.home, ".env"), ...settings.privateFiles],
     checks: request.checks,
     budgetUsd,
+    effort,
+    server: talk ? { command, args: [...args, "mcp"] } : null,
+    isFed: Boolean(talk && preset.frame) && isAgentItself(chosen.program, settings.variables.PATH),
   };
   const belongings = preset.belongings(situation);
   const launch = chosen.kind === "preset" ? preset.launch(situation) : null;
@@ -120,8 +130,13 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
   return {
     ...furnished,
     preset: preset.name,
-    fresh: { argv: [...start, ...launch.args(null)], prompt: request.prompt },
-    resume: resume && { ...resume, argv: [...start, ...launch.args(resume.session.id)] },
+    isFed: situation.isFed,
+    fresh: { argv: [...start, ...launch.args(null)], prompt },
+    resume: resume && {
+      ...resume,
+      prompt: resume.prompt + ending,
+      argv: [...start, ...launch.args(resume.session.id)],
+    },
     fallback: guard === "agent" ? launch.fallback : "none",
   };
 }

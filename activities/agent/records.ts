@@ -8,6 +8,12 @@ import type { Job, WorkspaceFolders } from "../process/types.ts";
 import { namesIn, replaceFile } from "./files.ts";
 import type { LoginCopy } from "./logins.ts";
 
+/** A run is one process, or two when its conversation could not be resumed. */
+export const WAYS = ["resume", "fresh"] as const;
+type Way = (typeof WAYS)[number];
+
+export const jobName = (runId: string, way: Way): string => `agent-${runId}-${way}`;
+
 export interface Start {
   argv: string[];
   prompt: string;
@@ -33,10 +39,16 @@ export interface RunPlan {
   timeoutMs: number;
   budgetUsd: number | null;
   messageLength: number;
+  // Version 0.1.0 wrote none of the rest.
+  /** The messages that its prompts hold. Only a lane's own agent has this, and the lane's tools. */
+  inPrompt?: readonly string[];
+  /** Its input stays open, and takes messages during the turn. */
+  isFed?: boolean;
+  resultSchema?: object;
 }
 
 /** A run's one file holds its plan until its result replaces it, and with it the unmasked prompt and login. */
-export type RunRecord = { plan: RunPlan } | { result: AgentRun };
+export type RunRecord = { plan: RunPlan } | { result: AgentRun; turn?: string };
 
 const ID = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})Z-[0-9a-f]+$/;
 

@@ -5,20 +5,19 @@ import { addUsage, NO_USAGE } from "../../domain/usage.ts";
 import type { Workspace } from "../../domain/workspace.ts";
 import { findProgram, isSecretName } from "../process/index.ts";
 import type { JobResult, Jobs } from "../process/types.ts";
+import { askingNote, questionsPath, withToolQuestions } from "./asking.ts";
 import { gitShimPath, readGitRefusals, writeGitShim } from "./git-shim.ts";
-import { type Heard, listen, wellFormed } from "./listener.ts";
+import { wellFormed } from "./lines.ts";
+import { type Heard, listen } from "./listener.ts";
 import { followLogins } from "./logins.ts";
+import { inputLine, receipts, runMoved } from "./offers.ts";
 import { judge, type Outcome } from "./outcome.ts";
+import { writeOwnCommand } from "./own-command.ts";
 import { type Dependencies, planRun } from "./plan.ts";
-import { nextRunId, type RunPlan, runRecords } from "./records.ts";
+import { jobName, nextRunId, type RunPlan, runRecords, WAYS } from "./records.ts";
+import { readResult } from "./result.ts";
 import { openTranscript, type Transcript, transcriptFolder } from "./transcript.ts";
 import type { AgentRequest } from "./types.ts";
-
-/** A run is one process, or two when its conversation could not be resumed. */
-const WAYS = ["resume", "fresh"] as const;
-type Way = (typeof WAYS)[number];
-
-const jobName = (runId: string, way: Way): string => `agent-${runId}-${way}`;
 
 interface Running extends Dependencies {
   request: AgentRequest;
@@ -31,28 +30,43 @@ interface Ended {
   heard: Heard;
   outcome: Outcome;
   resumed: AgentSession | null;
+  /** The messages that it took during its turn. */
+  taken: string[];
+  result?: unknown;
 }
 
 async function runProcess(running: Running, resume: RunPlan["resume"]): Promise<Ended> {
   const { settings, jobs, secrets, request, plan, transcript } = running;
   const { argv, prompt } = resume ?? plan.fresh;
   const resumed = resume?.session ?? null;
-  const listener = listen({ plan, before: resumed?.usage ?? NO_USAGE, transcript, secrets, onDoing: request.onDoing });
-  const shim = gitShimPath(jobs.folders(request.workspace));
+  const { workspace, onDoing } = request;
+  const name = jobName(plan.run_id, resume ? "resume" : "fresh");
+  const feed = jobs.feed(workspace, name);
+  const { taken, onTook } = receipts(plan, feed);
+  const onResult = (): void => (plan.isFed ? feed.close() : undefined);
+  const listener = listen({ plan, before: resumed?.usage ?? NO_USAGE, transcript, secrets, onDoing, onTook, onResult });
+  const folders = jobs.folders(workspace);
+  const shim = gitShimPath(folders);
   const job = await jobs
     .run({
-      workspace: request.workspace,
-      name: jobName(plan.run_id, resume ? "resume" : "fresh"),
+      workspace,
+      name,
       argv,
       env: { ...request.env, ...plan.env },
       pathPrefix: [dirname(shim)],
       mustResolve: { git: shim },
       mounts: plan.mounts,
-      stdin: prompt,
+      stdin: plan.isFed ? inputLine(plan, { message_id: "", text: prompt }) : prompt,
+      isFed: plan.isFed,
       access: plan.access,
       timeoutMs: plan.timeoutMs,
       idleMs: plan.preset ? settings.agent.idleMs : undefined,
       signal: AbortSignal.any([request.signal, listener.enough]),
+      onStart(adopted) {
+        // The last hub may have died between adding a message and waking the feeder.
+        if (adopted && plan.isFed && feed.isOpen()) feed.add("");
+        runMoved.emit(workspace.key);
+      },
       onLine: listener.onLine,
     })
     .catch((error: unknown) => {
@@ -60,7 +74,9 @@ async function runProcess(running: Running, resume: RunPlan["resume"]): Promise<
       throw error;
     });
   const heard = listener.end();
-  return { job, heard, outcome: judge(plan, job, heard), resumed };
+  const questions = questionsPath(folders, plan.run_id);
+  const outcome = judge(plan, job, heard, (spoken) => withToolQuestions(spoken, questions, secrets));
+  return { job, heard, outcome, resumed, taken };
 }
 
 async function converse(running: Running): Promise<Ended> {
@@ -81,6 +97,24 @@ function sessionAfter(plan: RunPlan, { heard, resumed }: Ended): AgentSession | 
   return { agent: plan.preset, id, usage: heard.totals ?? resumed?.usage ?? NO_USAGE };
 }
 
+/** A prompt that never reached the model leaves its messages for the next run. */
+function messagesHeard(plan: RunPlan, ended: Ended): string[] {
+  const { job, heard, outcome, taken } = ended;
+  const isOver = outcome.outcome === "done" || outcome.outcome === "asked";
+  const wasRead = plan.preset
+    ? sessionAfter(plan, ended) !== null || heard.progressed
+    : job.end === "exited" || job.durationMs > 0;
+  return isOver || wasRead ? [...(plan.inPrompt ?? []), ...taken] : [];
+}
+
+/** A run that owes a result is not done without one that fits. */
+async function withResult({ resultSchema }: RunPlan, ended: Ended): Promise<Ended> {
+  if (!resultSchema || ended.outcome.outcome !== "done") return ended;
+  const read = await readResult(resultSchema, wellFormed(ended.heard.lastWords));
+  if ("result" in read) return { ...ended, ...read };
+  return { ...ended, outcome: { ...ended.outcome, outcome: "failed", detail: read.problem } };
+}
+
 function resultOf({ jobs, secrets, request, plan }: Running, ended: Ended): AgentRun {
   const { job, heard } = ended;
   return {
@@ -96,7 +130,8 @@ function resultOf({ jobs, secrets, request, plan }: Running, ended: Ended): Agen
     final_message: heard.finalMessage,
     output_tail: heard.outputTail,
     git_refusals: readGitRefusals(jobs.folders(request.workspace), plan.run_id, secrets),
-    heard: [...(request.talk?.inPrompt ?? [])],
+    heard: messagesHeard(plan, ended),
+    result: ended.result,
   };
 }
 
@@ -125,7 +160,7 @@ async function follow(
   let ended: Ended;
   try {
     transcript.write(secrets.mask(plan.header));
-    ended = await converse(running);
+    ended = await withResult(plan, await converse(running));
     const { outcome, detail } = ended.outcome;
     if (outcome !== "done" && outcome !== "asked" && ended.job.end !== "unstartable")
       transcript.write(`! The agent ${detail}.`);
@@ -135,11 +170,14 @@ async function follow(
   }
   if (ended.job.end === "unstartable") {
     records.remove(plan.run_id);
+    askingNote.forget(workspace);
     await discardOutput(jobs, workspace, plan.run_id);
     throw cannotStart(ended.job.detail);
   }
   const result = storable(resultOf(running, ended));
-  records.write(plan.run_id, { result });
+  records.write(plan.run_id, { result, turn: request.talk?.turn });
+  runMoved.emit(workspace.key);
+  askingNote.forget(workspace);
   await discardOutput(jobs, workspace, plan.run_id);
   return result;
 }
@@ -193,6 +231,10 @@ export async function runAgent(dependencies: Dependencies, request: AgentRequest
   if (realGit === null) throw cannotStart("git was not found on PATH");
   const plan = await planRun(dependencies, request, runId);
   writeGitShim(folders, runId, realGit);
+  if (request.talk) {
+    writeOwnCommand(folders);
+    askingNote.write(workspace, questionsPath(folders, runId));
+  }
   records.write(runId, { plan });
   return follow(dependencies, request, plan, false);
 }

@@ -2,7 +2,7 @@ import type { AgentRun, AgentSession } from "../../domain/agent-run.ts";
 import type { Check } from "../../domain/manifest.ts";
 import type { Diagnosis } from "../../domain/overview.ts";
 import type { Variables } from "../../domain/settings.ts";
-import type { AgentName } from "../../domain/vocabulary.ts";
+import type { AgentName, Effort } from "../../domain/vocabulary.ts";
 import type { Workspace } from "../../domain/workspace.ts";
 
 export interface AgentChoice {
@@ -28,7 +28,7 @@ export interface AgentRequest extends AgentChoice {
     /** The ids of the messages that the prompts hold. */
     inPrompt: readonly string[];
   };
-  effort?: string | null;
+  effort?: Effort | null;
   /** The JSON Schema that its result must fit. The prompts need not mention it. */
   resultSchema?: object | null;
   /** The whole story, for a fresh conversation. */
@@ -53,6 +53,8 @@ export interface AgentRequest extends AgentChoice {
 export interface Agents {
   /** Throws `Refused` if no run could be started for this choice: no agent, no read command, an unfilled model. */
   resolve(choice: AgentChoice): { name: AgentName | "custom"; reportsCost: boolean };
+  /** Rejects with `Refused` if this agent has no setting for the effort, or the schema is not one. */
+  assertAble(choice: AgentChoice, wishes: Pick<AgentRequest, "effort" | "resultSchema">): Promise<void>;
   /** Whether the agent's program can be found now. */
   isInstalled(choice: AgentChoice): Promise<boolean>;
   /** Whether `run` would adopt a run rather than start one. */

@@ -58,7 +58,7 @@ export class Family {
       if (now - began > UNKILLABLE_MS) {
         throw new Error(`Process ${members.map((row) => row.pid).join(", ")} of a job does not end, even on SIGKILL.`);
       }
-      // The keeper and its two children are left to write the last output and the exit status, and end by themselves.
+      // The keeper and its own children are left to write the last output and the exit status, and end by themselves.
       const working = members.filter((row) => row.pid !== keeper && row.parent !== keeper);
       // A signal to bubblewrap would end all inside it with no warning.
       const askable = working.filter((row) => confinement === "none" || row.name !== "bwrap");

@@ -18,7 +18,19 @@ export interface Stop {
   outputBytes: number;
 }
 
-type FileName = "name" | "input" | "output" | "claim" | "exit" | "stop" | "result" | "sandbox" | "signalled" | "broken";
+type FileName =
+  | "name"
+  | "input"
+  | "output"
+  | "claim"
+  | "exit"
+  | "stop"
+  | "result"
+  | "sandbox"
+  | "signalled"
+  | "broken"
+  | "bell"
+  | "closed";
 
 /** All that is known of a job, kept on disk so that any later process can take it over. */
 export class JobFolder {

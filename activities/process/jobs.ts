@@ -8,6 +8,7 @@ import type { Workspace } from "../../domain/workspace.ts";
 import { createSandbox } from "../sandbox/index.ts";
 import { endingOf } from "./ending.ts";
 import { Family } from "./family.ts";
+import { feedOf } from "./feed.ts";
 import { follow, type Started, stopJob } from "./follow.ts";
 import { JobFolder } from "./job-folder.ts";
 import { type Command, keeperArguments, newMarker } from "./keeper.ts";
@@ -62,12 +63,14 @@ export function createJobs({
   }
 
   async function starter(job: Job, folder: JobFolder): Promise<() => Started> {
-    const command = await commandFor(job, folder);
+    const mkfifo = job.isFed ? systemProgram("mkfifo", settings.variables.PATH) : undefined;
+    const command = { ...(await commandFor(job, folder)), mkfifo };
     folder.write("input", job.stdin ?? "");
     return () => {
       const marker = newMarker();
       const options = { cwd: folder.path, env: { ...command.env, [marker]: "1" }, detached: true };
-      const ended = exec("/bin/sh", keeperArguments(command, marker, cat, outputLimitBytes), options).catch((error) => {
+      const args = keeperArguments(command, marker, cat, outputLimitBytes, job.timeoutMs);
+      const ended = exec("/bin/sh", args, options).catch((error) => {
         if (codeOf(error) === "E2BIG") throw new Unstartable("its arguments and variables are too long for the system");
         if (codeOf(error) === "ERR_INVALID_ARG_VALUE") throw new Unstartable("an argument or variable holds a NUL");
         throw error;
@@ -148,6 +151,7 @@ export function createJobs({
       runs.set(running, job.workspace.key);
       return running;
     },
+    feed: (workspace, name) => feedOf(JobFolder.named(jobsOf(workspace), name)),
     async discardOutput(workspace, name) {
       const folder = JobFolder.named(jobsOf(workspace), name);
       if (!folder.result() && (await isAlive(folder))) return;

@@ -36,6 +36,8 @@ export interface Job {
   /** Host paths shown inside the sandbox, over whatever it hides. */
   mounts?: readonly { source: string; target: string; writable: boolean }[];
   stdin?: string;
+  /** Its input stays open after `stdin`, for whatever its `Feed` is given. */
+  isFed?: boolean;
   /** Whether it may write the worktree. */
   access: "write" | "read";
   timeoutMs: number;
@@ -74,9 +76,21 @@ export interface WorkspaceFolders {
   scratch: string;
 }
 
+/** The input of a fed job. It is a file that the job's own keeper passes on, so it outlives this process. */
+export interface Feed {
+  hasStarted(): boolean;
+  isOpen(): boolean;
+  /** All that it has been given. */
+  text(): string;
+  add(text: string): void;
+  /** What was added just before may never be passed on. */
+  close(): void;
+}
+
 export interface Jobs {
   /** When this resolves, none of the job's processes is alive. */
   run(job: Job): Promise<JobResult>;
+  feed(workspace: Workspace, name: string): Feed;
   /** Deletes a finished job's raw output and input, which are not masked. Its result stays. */
   discardOutput(workspace: Workspace, name: string): Promise<void>;
   /** The names of the workspace's jobs that are alive, whoever started them. */

@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test } from "vitest";
 import type { Job } from "../../activities/process/types.ts";
-import { isRunning, scratchDir, until } from "../support/index.ts";
+import { isRunning, processesNaming, scratchDir, until } from "../support/index.ts";
 import { CONFINED, HOLD, type Workbench, workbench } from "./workbench.ts";
 
 const OWNER = ["--import", "tsx", fileURLToPath(new URL("owner.ts", import.meta.url))];
@@ -38,6 +38,14 @@ function stranger(): number {
 }
 
 describe("after kill -9 of the hub", () => {
+  test("invariant 10: a job still ends at its time limit, even if it ignores SIGTERM", async () => {
+    const bench = workbench();
+    const job = bench.job(`trap '' TERM; ${AGENT} # ${bench.workspace.key}`, { timeoutMs: 2000 });
+    (await startOwner(bench, job)).owner.kill("SIGKILL");
+    await until(() => processesNaming(bench.workspace.key).length === 0);
+    expect(await bench.jobs.run(job)).toMatchObject({ end: "timed_out" });
+  });
+
   test("a live job is adopted, with its output from the first line, and the spawner is gone", async () => {
     const bench = workbench();
     const job = bench.job(AGENT);

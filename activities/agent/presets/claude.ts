@@ -4,7 +4,19 @@ import { addUsage, NO_USAGE, type Usage } from "../../../domain/usage.ts";
 import { obstacleIn } from "../obstacles.ts";
 import { readSettings, readUserFile, tableOf } from "../user-files.ts";
 import type { EventReader, Launch, Preset, Report, Situation } from "./preset.ts";
-import { allowedCommands, count, describeTool, NO_BELONGINGS, omit, pathsIn, pick, text, toolInput } from "./shared.ts";
+import {
+  allowedCommands,
+  count,
+  describeTool,
+  NO_BELONGINGS,
+  omit,
+  pathsIn,
+  pick,
+  SERVER_NAME,
+  TOOL_TIMEOUT_MS,
+  text,
+  toolInput,
+} from "./shared.ts";
 
 const tokensSchema = z
   .object({
@@ -36,7 +48,8 @@ const status = z.number().nullable().catch(null);
 const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("system"), subtype: text, session_id: text, error: text, error_status: status }),
   z.object({ type: z.literal("assistant"), message: messageSchema, parent_tool_use_id: text, error: text }),
-  z.object({ type: z.literal("user"), message: messageSchema }),
+  z.object({ type: z.literal("user"), message: messageSchema, uuid: text, isReplay: z.boolean().catch(false) }),
+  z.object({ type: z.literal("command_lifecycle"), command_uuid: text, state: text }),
   z.object({
     type: z.literal("rate_limit_event"),
     rate_limit_info: z.object({ status: text, resetsAt: count, rateLimitType: text, overageStatus: text }),
@@ -139,6 +152,9 @@ function reader(report: Report, before: Usage): EventReader {
       if (event.type === "assistant") assistant(event);
       else if (event.type === "result") result(event);
       else if (event.type === "rate_limit_event") rateLimit(event.rate_limit_info);
+      // A message that opens a turn is replayed only once the model answers, but is in the conversation before that.
+      else if (event.type === "command_lifecycle") event.state === "started" && report.took(event.command_uuid);
+      else if (event.type === "user" && event.isReplay) report.took(event.uuid);
       else if (event.type === "user") for (const block of event.message.content) report.output(block.content);
       else if (event.subtype === "api_retry") retry(event);
       return true;
@@ -172,11 +188,13 @@ function userSettings(situation: Pick<Situation, "user">): Record<string, unknow
 }
 
 function launch(situation: Situation): Launch {
-  const { guard, access, model, budgetUsd, checks, folder } = situation;
+  const { guard, access, model, budgetUsd, checks, folder, effort, server, isFed } = situation;
   // On Linux its own sandbox is bubblewrap, which is what we lack.
   const sandboxed = guard === "agent" && situation.platform === "darwin" && access === "write";
   const listed = sandboxed ? [] : allowedCommands(checks).map((command) => `Bash(${command})`);
-  const allowed = guard === "agent" ? listed : ["Bash"];
+  const shell = guard === "agent" ? listed : ["Bash"];
+  const allowed = [...(access === "write" ? shell : []), ...(server ? [`mcp__${SERVER_NAME}`] : [])];
+  const mcpServers = { [SERVER_NAME]: { ...server, timeout: TOOL_TIMEOUT_MS } };
   const writing = ["--permission-mode", "acceptEdits", "--tools", "Bash,Read,Edit,Write,Glob,Grep"];
   const settings = {
     ...(guard === "agent" && userSettings(situation)),
@@ -185,11 +203,14 @@ function launch(situation: Situation): Launch {
   };
   const args = [
     ...["-p", "--output-format", "stream-json", "--verbose", "--strict-mcp-config"],
+    ...(isFed ? ["--input-format", "stream-json", "--replay-user-messages"] : []),
+    ...(server ? ["--mcp-config", JSON.stringify({ mcpServers })] : []),
+    ...(effort === null ? [] : ["--effort", effort]),
     ...["--settings", join(folder, "lane-settings.json")],
     ...(model === null ? [] : ["--model", model]),
     ...(budgetUsd === null ? [] : ["--max-budget-usd", String(budgetUsd)]),
     ...(access === "write" ? writing : ["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"]),
-    ...(access === "write" && allowed.length > 0 ? ["--allowedTools", ...allowed] : []),
+    ...(allowed.length > 0 ? ["--allowedTools", ...allowed] : []),
     // The repository's settings could allow any command, or name one to run. Leaving them out drops CLAUDE.md too.
     ...(guard === "agent"
       ? ["--setting-sources=", "--append-system-prompt", "Read the repository's CLAUDE.md first, if it has one."]
@@ -208,6 +229,7 @@ export const claude: Preset = {
   npmPackage: "@anthropic-ai/claude-code",
   models: { fast: "haiku", balanced: "sonnet", deep: "opus" },
   reportsCost: true,
+  takesEffort: true,
   folder: ".claude",
   variables:
     ({ variables }) =>
@@ -234,6 +256,7 @@ export const claude: Preset = {
     };
   },
   launch,
+  frame: (uuid, content) => ({ type: "user", uuid, message: { role: "user", content } }),
   reader,
   login: {
     statusArgs: ["auth", "status"],

@@ -6,7 +6,7 @@ import { isWithin, realPath } from "../../sandbox/paths.ts";
 import { obstacleIn } from "../obstacles.ts";
 import { readSettings, readUserFile, tableOf } from "../user-files.ts";
 import type { EventReader, Launch, Preset, Report, Situation, User } from "./preset.ts";
-import { count, omit, pathsIn, text } from "./shared.ts";
+import { count, omit, pathsIn, SERVER_NAME, SERVER_VARIABLES, TOOL_TIMEOUT_MS, text } from "./shared.ts";
 
 const itemSchema = z.object({
   id: text,
@@ -81,7 +81,20 @@ function reader(report: Report, before: Usage): EventReader {
   };
 }
 
-function launch({ guard, access, model, worktree, scratch, user }: Situation): Launch {
+function serverSettings(server: NonNullable<Situation["server"]>): string[] {
+  const settings = {
+    ...server,
+    env_vars: SERVER_VARIABLES,
+    default_tools_approval_mode: "approve",
+    tool_timeout_sec: TOOL_TIMEOUT_MS / 1000,
+  };
+  return Object.entries(settings).flatMap(([key, value]) => [
+    "-c",
+    `mcp_servers.${SERVER_NAME}.${key}=${JSON.stringify(value)}`,
+  ]);
+}
+
+function launch({ guard, access, model, worktree, scratch, user, effort, server }: Situation): Launch {
   // Nested in ours, its sandbox would only shut it out of the lane's caches.
   const open = guard === "bubblewrap" || (guard === "nobody" && access === "write");
   const sandboxed = !open && access === "write";
@@ -92,6 +105,8 @@ function launch({ guard, access, model, worktree, scratch, user }: Situation): L
   const args = [
     ...["exec", "-C", worktree, "-s", open ? "danger-full-access" : mode, "--json", "--ignore-rules"],
     ...(model === null ? [] : ["-m", model]),
+    ...(effort === null ? [] : ["-c", `model_reasoning_effort=${effort === "max" ? "xhigh" : effort}`]),
+    ...(server ? serverSettings(server) : []),
     // A login shell resets PATH, which loses the git shim.
     ...["-c", "approval_policy=never", "-c", "allow_login_shell=false"],
     ...(sandboxed ? ["--add-dir", scratch] : []),
@@ -121,6 +136,7 @@ export const codex: Preset = {
   npmPackage: "@openai/codex",
   models: { fast: "gpt-5.6-luna", balanced: "gpt-5.6-terra", deep: "gpt-5.6-sol" },
   reportsCost: false,
+  takesEffort: true,
   folder: ".codex",
   variables(user) {
     const named = providerVariables(user);

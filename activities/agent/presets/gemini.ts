@@ -3,8 +3,19 @@ import { stringify } from "smol-toml";
 import * as z from "zod";
 import { type Obstacle, obstacleIn } from "../obstacles.ts";
 import { readSettings, readUserFile, tableOf } from "../user-files.ts";
-import type { EventReader, Launch, Preset, Report, Situation } from "./preset.ts";
-import { allowedCommands, count, describeTool, omit, pathsIn, text, toolInput } from "./shared.ts";
+import type { EventReader, Launch, Preset, Report, Situation, User } from "./preset.ts";
+import {
+  allowedCommands,
+  count,
+  describeTool,
+  omit,
+  pathsIn,
+  SERVER_NAME,
+  SERVER_VARIABLES,
+  TOOL_TIMEOUT_MS,
+  text,
+  toolInput,
+} from "./shared.ts";
 
 const failure = z.object({ type: text, message: text }).nullish();
 
@@ -66,7 +77,7 @@ const READING = ["read_file", "read_many_files", "list_directory", "glob", "grep
 const EDITING = ["write_file", "replace"];
 
 /** Rules of the highest tier, which neither the user's nor the repository's can widen. */
-function policy({ guard, access, checks }: Situation): string {
+function policy({ guard, access, checks, server }: Situation): string {
   const allow = { decision: "allow", priority: 900 };
   const shell = { ...allow, toolName: "run_shell_command" };
   const commands = allowedCommands(checks);
@@ -76,25 +87,41 @@ function policy({ guard, access, checks }: Situation): string {
     rule: [
       { ...allow, toolName: READING },
       ...(access === "write" ? writing : []),
+      ...(server ? [{ ...allow, mcpName: SERVER_NAME, toolName: "*" }] : []),
       { toolName: "*", decision: "deny", priority: 800 },
     ],
   });
 }
 
+const userFolder = (user: User): string => join(user.variables.GEMINI_CLI_HOME ?? user.home, ".gemini");
+
+function settingsFile(user: User, server: Situation["server"]): string {
+  const settings = omit(readSettings(join(userFolder(user), "settings.json")), ["mcpServers", "mcp", "hooks"]);
+  // A key with another base URL is not recognised as a login unless the settings say so.
+  const auth = user.variables.GEMINI_API_KEY ? { selectedType: "gemini-api-key" } : {};
+  const env = Object.fromEntries(SERVER_VARIABLES.map((name) => [name, `$${name}`]));
+  return JSON.stringify({
+    ...settings,
+    security: { auth, ...tableOf(settings.security) },
+    ...(server && { mcpServers: { [SERVER_NAME]: { ...server, env, timeout: TOOL_TIMEOUT_MS } } }),
+  });
+}
+
 function launch(situation: Situation): Launch {
-  const { guard, access, model, folder } = situation;
+  const { guard, access, model, folder, user, server } = situation;
   const writing = guard === "agent" ? "auto_edit" : "yolo";
   const args = [
     ...["-o", "stream-json", "--approval-mode", access === "write" ? writing : "default"],
     // Unlike GEMINI_CLI_TRUST_WORKSPACE, this leaves the repository's settings, and the programs they name, unread.
     "--skip-trust",
-    ...["--admin-policy", join(folder, "lane-policy.toml"), "--allowed-mcp-server-names", "none", "-e", "none"],
+    ...["--admin-policy", join(folder, "lane-policy.toml")],
+    ...["--allowed-mcp-server-names", server ? SERVER_NAME : "none", "-e", "none"],
     ...(model === null ? [] : ["-m", model]),
   ];
   return {
     args: (resume) => (resume === null ? args : [...args, "--resume", resume]),
     env: {},
-    files: { "lane-policy.toml": policy(situation) },
+    files: { "lane-policy.toml": policy(situation), "settings.json": settingsFile(user, server) },
     fallback: "allow_list",
   };
 }
@@ -104,6 +131,7 @@ export const gemini: Preset = {
   npmPackage: "@google/gemini-cli",
   models: { fast: "flash-lite", balanced: "flash", deep: "pro" },
   reportsCost: false,
+  takesEffort: false,
   folder: ".gemini",
   variables:
     ({ variables }) =>
@@ -111,16 +139,13 @@ export const gemini: Preset = {
       /^(GEMINI_API_KEY|GOOGLE_(API_KEY$|GENAI_|GEMINI_|VERTEX_|CLOUD_(PROJECT|LOCATION)))/.test(name) ||
       (Boolean(variables.GOOGLE_GENAI_USE_VERTEXAI) && name === "GOOGLE_APPLICATION_CREDENTIALS"),
   belongings({ user, folder }) {
-    const source = join(user.variables.GEMINI_CLI_HOME ?? user.home, ".gemini");
-    const settings = omit(readSettings(join(source, "settings.json")), ["mcpServers", "hooks"]);
-    // A key with another base URL is not recognised as a login unless the settings say so.
-    const auth = user.variables.GEMINI_API_KEY ? { selectedType: "gemini-api-key" } : {};
+    const source = userFolder(user);
     const copied = Object.entries(pathsIn(source, ["GEMINI.md", ".env", "google_accounts.json"]));
     return {
       env: { GEMINI_CLI_HOME: dirname(folder) },
       files: {
         ...Object.fromEntries(copied.map(([name, path]) => [name, readUserFile(path)])),
-        "settings.json": JSON.stringify({ ...settings, security: { auth, ...tableOf(settings.security) } }),
+        "settings.json": settingsFile(user, null),
       },
       logins: pathsIn(source, ["oauth_creds.json"]),
       shared: {},

@@ -7,7 +7,19 @@ import { entriesOf } from "../../sandbox/paths.ts";
 import { obstacleIn } from "../obstacles.ts";
 import { readSettings, tableOf } from "../user-files.ts";
 import type { EventReader, Launch, Preset, Report, Situation, User } from "./preset.ts";
-import { allowedCommands, count, describeTool, NO_BELONGINGS, omit, pathsIn, pick, text, toolInput } from "./shared.ts";
+import {
+  allowedCommands,
+  count,
+  describeTool,
+  NO_BELONGINGS,
+  omit,
+  pathsIn,
+  pick,
+  SERVER_NAME,
+  TOOL_TIMEOUT_MS,
+  text,
+  toolInput,
+} from "./shared.ts";
 
 const inSession = z.object({ sessionID: text });
 
@@ -104,7 +116,7 @@ function refuseRepositoryPlugins(worktree: string): void {
 }
 
 /** The last rule that matches wins, and an agent's rules come after the user's and the repository's. */
-function permission({ guard, access, checks }: Situation): object {
+function permission({ guard, access, checks, server }: Situation): object {
   const checksOnly = Object.fromEntries([
     ["*", "deny"],
     ...allowedCommands(checks).map((command) => [command, "allow"]),
@@ -113,21 +125,26 @@ function permission({ guard, access, checks }: Situation): object {
     "*": "deny",
     ...{ read: "allow", glob: "allow", grep: "allow", list: "allow", todowrite: "allow" },
     ...(access === "write" && { edit: "allow", bash: guard === "agent" ? checksOnly : "allow" }),
+    ...(server && { [`${SERVER_NAME}_*`]: "allow" }),
     ...(guard !== "agent" && { external_directory: "allow" }),
   };
 }
 
 function launch(situation: Situation): Launch {
-  const { guard, model, user, worktree } = situation;
+  const { guard, model, user, worktree, effort, server } = situation;
   if (guard === "agent") refuseRepositoryPlugins(worktree);
-  const servers = Object.keys(tableOf(userConfig(user).mcp));
+  const usersServers = guard === "bubblewrap" ? [] : Object.keys(tableOf(userConfig(user).mcp));
+  const own = server && { type: "local", command: [server.command, ...server.args], timeout: TOOL_TIMEOUT_MS };
   const config = {
     // Its snapshots need a git that writes, and we take our own.
     snapshot: false,
     autoupdate: false,
     share: "disabled",
     agent: { laneward: { mode: "primary", permission: permission(situation) } },
-    ...(guard !== "bubblewrap" && { mcp: Object.fromEntries(servers.map((name) => [name, { enabled: false }])) }),
+    mcp: {
+      ...Object.fromEntries(usersServers.map((name) => [name, { enabled: false }])),
+      ...(own && { [SERVER_NAME]: { ...own, enabled: true } }),
+    },
     // Formatters and language servers run the repository's code.
     ...(guard === "agent" && { formatter: false, lsp: false }),
   };
@@ -136,6 +153,7 @@ function launch(situation: Situation): Launch {
     // It retries without an event, so its log is the only sign of a limit.
     ...["--print-logs", "--log-level", "ERROR"],
     ...(model === null ? [] : ["-m", model]),
+    ...(effort === null ? [] : ["--variant", effort]),
   ];
   return {
     args: (resume) => (resume === null ? args : [...args, "--session", resume]),
@@ -156,6 +174,7 @@ export const opencode: Preset = {
   // Its models depend on the user's provider, so its own default stands until a tier is set.
   models: {},
   reportsCost: true,
+  takesEffort: true,
   folder: ".local/share/opencode",
   variables(user) {
     const providers = JSON.stringify(userConfig(user).provider ?? {});

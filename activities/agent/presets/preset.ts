@@ -1,7 +1,7 @@
 import type { Check } from "../../../domain/manifest.ts";
 import type { Variables } from "../../../domain/settings.ts";
 import type { Usage } from "../../../domain/usage.ts";
-import type { AgentName, Confinement, ModelTier } from "../../../domain/vocabulary.ts";
+import type { AgentName, Confinement, Effort, ModelTier } from "../../../domain/vocabulary.ts";
 import type { Obstacle } from "../obstacles.ts";
 
 /** Who keeps the agent in its worktree: our sandbox, the agent itself, or (LANEWARD_SANDBOX=off) nobody. */
@@ -28,6 +28,10 @@ export interface Situation {
   privatePaths: readonly string[];
   checks: readonly Check[];
   budgetUsd: number | null;
+  effort: Effort | null;
+  /** The command that serves the lane's tools, if it gets them. */
+  server: { command: string; args: string[] } | null;
+  isFed: boolean;
 }
 
 /** What goes into the agent's folder before each run. Keys are names directly inside it. */
@@ -57,6 +61,8 @@ export interface Report {
   session(id: string): void;
   /** One whole message in the agent's own words. */
   words(text: string): void;
+  /** The framed input with this tag has joined the conversation. */
+  took(tag: string): void;
   action(text: string): void;
   /** What a tool gave back. */
   output(text: string): void;
@@ -82,12 +88,15 @@ export interface Preset {
   npmPackage: string;
   models: Partial<Record<ModelTier, string>>;
   reportsCost: boolean;
+  takesEffort: boolean;
   /** Where it keeps its login and conversations, from HOME. */
   folder: string;
   /** Tells which of the hub's variables belong to its login. */
   variables(user: User): (name: string) => boolean;
   belongings(situation: Pick<Situation, "user" | "guard" | "folder">): Belongings;
   launch(situation: Situation): Launch;
+  /** For an agent that takes messages during its turn: one line of its input. */
+  frame?(tag: string, text: string): object;
   /** `before` holds the totals of the conversation that is being resumed. */
   reader(report: Report, before: Usage): EventReader;
   login: {

@@ -36,3 +36,11 @@ export function pick(settings: Record<string, unknown>, keys: readonly string[])
 export function omit(settings: Record<string, unknown>, keys: readonly string[]): Record<string, unknown> {
   return Object.fromEntries(Object.entries(settings).filter(([key]) => !keys.includes(key)));
 }
+
+export const SERVER_NAME = "laneward";
+
+/** What the lane's server needs from the agent's environment. They are passed by name, to keep the token out of files. */
+export const SERVER_VARIABLES = ["HUB_URL", "LANEWARD_TOKEN"];
+
+/** A lane's tools can start its app and run a whole flow in a browser. */
+export const TOOL_TIMEOUT_MS = 15 * 60_000;

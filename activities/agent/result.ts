@@ -1,0 +1,74 @@
+/** Results that fit a JSON Schema. We ask and check in one way for every agent, and trust no agent's own check. */
+import { runInNewContext } from "node:vm";
+import type { ValidateFunction } from "ajv";
+import { codeOf, invalid, messageOf } from "../../domain/errors.ts";
+import { nestsWithin } from "../../domain/fields.ts";
+import { LIMITS } from "../../domain/limits.ts";
+import { byteLength, clip } from "../../domain/text.ts";
+import { parseJson } from "./lines.ts";
+
+export const RESULT_BYTES = 64 * 1024;
+
+/** A schema's pattern can take for ever on an agent's text, and it runs in the hub. */
+const CHECK_MS = 2000;
+const MOST_STARTS = 50;
+const MOST_ERRORS = 5;
+
+async function compile(schema: object): Promise<ValidateFunction> {
+  const { $schema, $async, ...rest } = schema as Record<string, unknown>;
+  if ($async) throw new Error("$async is not supported");
+  if (!nestsWithin(schema, LIMITS.planDepth)) throw new Error(`it is nested more than ${LIMITS.planDepth} levels deep`);
+  const draft =
+    $schema === undefined ? "2020-12" : /json-schema\.org\/draft[-/](07|2020-12)\//.exec(String($schema))?.[1];
+  if (!draft) throw new Error("$schema must name draft 2020-12 or draft-07");
+  const { createValidator } = await import("./validator.ts");
+  return createValidator(draft === "07").compile(rest);
+}
+
+export async function assertUsableSchema(schema: object): Promise<void> {
+  await compile(schema).catch((error: unknown) => {
+    const hint = "Give a JSON Schema whose every $ref points within itself.";
+    throw invalid("result_schema", `result_schema cannot be used: ${clip(messageOf(error), 300)}.`, hint);
+  });
+}
+
+export function resultInstruction(schema: object): string {
+  const rule =
+    "Unless you are asking a question, end your final message with one JSON value, on lines of its own, " +
+    "that fits this JSON Schema:";
+  return `\n## Your result\n\n${rule}\n> ${JSON.stringify(schema)}\n`;
+}
+
+/** The JSON that a message ends with, or else the last that it has in a code fence. */
+function jsonIn(message: string): string | undefined {
+  const starts = [...message.matchAll(/^[[{]/gm)].slice(-MOST_STARTS).map(({ index }) => message.slice(index));
+  const fenced = message.split(/^[ \t]*```.*$/m).filter((_, index) => index % 2 === 1);
+  const lastLine = /(?<=^|\n)\S.*$/.exec(message)?.[0] ?? "";
+  return [message, ...starts, lastLine, ...fenced.reverse()].find((text) => parseJson(text) !== undefined);
+}
+
+/** `problem` is a phrase whose subject is the agent. */
+export async function readResult(schema: object, message: string): Promise<{ result: unknown } | { problem: string }> {
+  const text = jsonIn(message.trim());
+  const limit = `${RESULT_BYTES / 1024} KiB`;
+  if (text === undefined) return { problem: `did not end its final message with a JSON result of at most ${limit}` };
+  const result = parseJson(text);
+  if (byteLength(text) > RESULT_BYTES || !nestsWithin(result, LIMITS.planDepth)) {
+    return { problem: `gave a result of more than ${limit}, or nested more than ${LIMITS.planDepth} levels deep` };
+  }
+  const fits = await compile(schema);
+  try {
+    if (runInNewContext("fits(result)", { fits, result }, { timeout: CHECK_MS })) return { result };
+  } catch (error) {
+    const cause = codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? "it took too long" : messageOf(error);
+    return { problem: `gave a result that could not be checked against the schema (${cause})` };
+  }
+  const errors = (fits.errors ?? [])
+    .slice(0, MOST_ERRORS)
+    .map(({ instancePath, message: rule, params }) =>
+      [`result${instancePath}`, rule, JSON.stringify(params.additionalProperty ?? params.allowedValues)]
+        .join(" ")
+        .trim(),
+    );
+  return { problem: `gave a result that does not fit the schema (${clip(errors.join("; "), 600)})` };
+}
