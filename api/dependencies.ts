@@ -8,6 +8,7 @@ import type { Origin } from "../domain/workspace.ts";
 import type { Database } from "../store/database.ts";
 import type { Feed } from "./feed.ts";
 import type { GitHubAccess } from "./handlers/github.ts";
+import type { Serialised } from "./serialised.ts";
 import type { Workflows } from "./workflows.ts";
 
 /** What the API asks of the machine that holds the worktrees. */
@@ -74,6 +75,12 @@ export interface Call {
 export type Handler<Name extends OperationName> = (
   request: RequestOf<Name>,
   call: Call,
-) => Promise<Name extends TextOperationName ? AsyncIterable<Uint8Array> | Uint8Array[] : OutputOf<Name>>;
+) => Promise<
+  Name extends TextOperationName
+    ? AsyncIterable<Uint8Array> | Uint8Array[]
+    : Name extends "lane_list"
+      ? Serialised
+      : OutputOf<Name>
+>;
 
 export type Handlers<Names extends OperationName = OperationName> = { [Name in Names]: Handler<Name> };

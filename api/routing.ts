@@ -11,6 +11,7 @@ import { type Operation, pathFields } from "../domain/operations/operation.ts";
 import { postgresAway } from "../store/database.ts";
 import type { Auth } from "./auth.ts";
 import type { ApiDependencies, Call, Handlers } from "./dependencies.ts";
+import { Serialised } from "./serialised.ts";
 
 const PATIENCE_MS = 500;
 const SILENCE_MS = 3000;
@@ -75,6 +76,7 @@ export function addRoutes(app: Express, handlers: Handlers, auth: Auth, { upkeep
       const result = await (operation.safety === "read"
         ? handler(input, call)
         : Promise.race([workflows.abortable(signal, () => handler(input, call)), watchServers(signal)]));
+      if (result instanceof Serialised) return void response.type("json").send(result.json);
       if (operation.reply !== "text") return void response.json(result);
       response.type("text/plain; charset=utf-8");
       if ((input as { follow?: boolean }).follow) response.flushHeaders();

@@ -39,6 +39,11 @@ export const ownedPath = z
   })
   .overwrite(normalisePath);
 
+export function nestsWithin(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
+}
+
 /** Marks an issue as a matter of size, which is a 413 rather than a 400. */
 export function sizeLimit(bytes: number): z.core.$ZodCheck<unknown> {
   return z.refine((value) => jsonBytes(value) <= bytes, {

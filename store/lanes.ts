@@ -29,14 +29,17 @@ async function stored(database: Database, where: string, values: unknown[]): Pro
   }));
 }
 
-async function views(database: Database, rest: string, values: unknown[]): Promise<Lane[]> {
-  // As one value, since the embedded server is slow to send many rows.
-  const [row] = await database.query<{ views: string | null }>(
-    `SELECT string_agg(view, ',') AS views FROM (SELECT view FROM laneward.lanes WHERE ${rest}) AS page`,
+/** `item` is an expression that gives a row's JSON. They come as one value, since the embedded server is slow to send many rows. */
+async function joined<Item>(database: Database, item: string, rest: string, values: unknown[]): Promise<Item[]> {
+  const [row] = await database.query<{ items: string | null }>(
+    `SELECT string_agg(item, ',') AS items FROM (SELECT ${item} AS item FROM laneward.lanes WHERE ${rest}) AS page`,
     values,
   );
-  return JSON.parse(`[${row?.views ?? ""}]`) as Lane[];
+  return JSON.parse(`[${row?.items ?? ""}]`) as Item[];
 }
+
+const views = (database: Database, rest: string, values: unknown[]): Promise<Lane[]> =>
+  joined(database, "view", rest, values);
 
 export async function findLane(database: Database, laneId: string): Promise<StoredLane | undefined> {
   return (await stored(database, "lane_id = $1", [laneId]))[0];
@@ -51,14 +54,26 @@ export function findPlanLanes(database: Database, planId: string, alsoIds: strin
   return stored(database, "plan_id = $1 OR lane_id = ANY ($2)", [planId, alsoIds]);
 }
 
-export function listLanes(database: Database, { limit, after, archived, ...equal }: LaneFilter): Promise<Lane[]> {
+/** It changes with every write of the row. The version tells apart transaction ids that a crash gave out twice. */
+const STAMP = "xmin || '.' || version";
+
+export async function findLaneViews(database: Database, ids: string[]): Promise<{ stamp: string; lane: Lane }[]> {
+  const item = `'{"stamp":"' || ${STAMP} || '","lane":' || view || '}'`;
+  return joined(database, item, "lane_id = ANY ($1)", [ids]);
+}
+
+export function listLaneStamps(
+  database: Database,
+  { limit, after, archived, ...equal }: LaneFilter,
+): Promise<[laneId: string, stamp: string][]> {
   const values: unknown[] = [limit];
   const conditions = [archived ? "archived" : "NOT archived"];
   for (const column of ["status", "repo", "plan_id"] as const) {
     if (equal[column] !== undefined) conditions.push(`${column} = $${values.push(equal[column])}`);
   }
   if (after) conditions.push(`arrival < (SELECT arrival FROM laneward.lanes WHERE lane_id = $${values.push(after)})`);
-  return views(database, `${conditions.join(" AND ")} ORDER BY arrival DESC LIMIT $1`, values);
+  const item = `'["' || lane_id || '","' || ${STAMP} || '"]'`;
+  return joined(database, item, `${conditions.join(" AND ")} ORDER BY arrival DESC LIMIT $1`, values);
 }
 
 export function listPlanLanes(database: Database, planId: string): Promise<Lane[]> {

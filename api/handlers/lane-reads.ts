@@ -1,7 +1,8 @@
 import { invalid } from "../../domain/errors.ts";
 import { lineage } from "../../store/candidates.ts";
-import { findLaneView, listLanes } from "../../store/lanes.ts";
+import { findLaneView } from "../../store/lanes.ts";
 import type { ApiDependencies, Handlers } from "../dependencies.ts";
+import { createLanePages } from "../lane-pages.ts";
 import { requireLane, showLane } from "./common.ts";
 import { readGate } from "./lane-gate.ts";
 import { untilSettled } from "./lane-waits.ts";
@@ -10,16 +11,17 @@ type Reads = `lane_${"list" | "show" | "story" | "work" | "gate" | "log" | "diff
 
 export function laneReadHandlers(api: ApiDependencies): Handlers<Reads> {
   const { database, feed, machine } = api;
+  const readPage = createLanePages(database, feed);
 
   return {
     async lane_list(filter, call) {
-      const lanes = await listLanes(database, filter);
-      if (lanes.length === 0 && filter.after && !(await findLaneView(database, filter.after))) {
+      const { ids, page } = await readPage(filter);
+      if (ids.length === 0 && filter.after && !(await findLaneView(database, filter.after))) {
         throw invalid("after", `after names lane ${filter.after}, which does not exist.`, "Start from the first page.");
       }
-      const last = lanes[filter.limit - 1];
-      if (last) call.continueAfter(last.lane_id);
-      return lanes.map(feed.present);
+      const last = ids[filter.limit - 1];
+      if (last) call.continueAfter(last);
+      return page;
     },
 
     lane_show: ({ lane_id }) => showLane(api, lane_id),

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { id, line, revisionIdField, sizeLimit } from "../fields.ts";
+import { id, line, nestsWithin, revisionIdField, sizeLimit } from "../fields.ts";
 import { budgetUsd } from "../lane.ts";
 import { LIMITS } from "../limits.ts";
 import {
@@ -15,11 +15,6 @@ import {
 } from "../plan.ts";
 import { operation } from "./operation.ts";
 import { paging } from "./paging.ts";
-
-function nestsWithin(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return true;
-  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
-}
 
 const content = z
   .unknown()

@@ -7,7 +7,7 @@ import { outdatedSubjects } from "../../domain/admission.ts";
 import { applicantOf, viewOf } from "../../domain/lane-state.ts";
 import { admitLane, deleteLane, lanesToWake, restoreLane, saveLane } from "../../store/admission.ts";
 import { type Database, openDatabase } from "../../store/database.ts";
-import { findLane, listLanes } from "../../store/lanes.ts";
+import { findLane, listLaneStamps } from "../../store/lanes.ts";
 import { MIGRATIONS, migrate } from "../../store/migrate.ts";
 import { laneState } from "../domain/lanes.ts";
 import { realDatabase, requires, scratchDir } from "../support/index.ts";
@@ -57,7 +57,7 @@ for (const [name, start, isAvailable] of [
       );
       const outcomes = await Promise.all(claims.map((state) => saveLane(database, state, true)));
       expect(outcomes.filter(({ type }) => type === "saved")).toHaveLength(1);
-      expect(await listLanes(database, { limit: 100 })).toHaveLength(1);
+      expect(await listLaneStamps(database, { limit: 100 })).toHaveLength(1);
     });
 
     test("invariant 4: lanes that race for slots get no more than the limit, in order of arrival", async () => {
@@ -115,7 +115,7 @@ for (const [name, start, isAvailable] of [
       const found = await findLane(database, "old");
       expect(Object.keys(found.state)).toEqual(expect.arrayContaining(Object.keys(laneState("new"))));
       expect(found.state).toMatchObject(state);
-      expect(await listLanes(database, { limit: 5 })).toEqual([viewOf(found.state)]);
+      expect(found.view).toEqual(viewOf(found.state));
     });
 
     test("a migration that fails leaves nothing, and a newer schema is refused", async () => {
