@@ -2,8 +2,6 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { digest, ifPresent } from "../records.ts";
 
-export { digest, readRecord, writeRecord } from "../records.ts";
-
 export const isFile = (path: string): boolean => ifPresent(() => fs.statSync(path))?.isFile() ?? false;
 
 export const readText = (path: string): string => new TextDecoder().decode(fs.readFileSync(path));
