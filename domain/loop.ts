@@ -39,7 +39,7 @@ export const loopSpecSchema = z.strictObject({
     .min(1)
     .max(BOARD_LIMITS.rounds)
     .optional()
-    .describe(`With every: the most rounds that take a card; by default ${LOOP_DEFAULTS.max_rounds}`),
+    .describe(`With every: the most rounds that open a lane; by default ${LOOP_DEFAULTS.max_rounds}`),
   lifetime_ms: span.optional().describe("With every: how long it goes on; by default 30 days"),
   lane_type: z
     .enum(LANE_TYPES)
@@ -68,9 +68,10 @@ export type LoopItem = z.infer<typeof loopItemSchema>;
 
 export const loopSummarySchema = z.object({
   loop_id: z.string(),
-  status: z.enum(LOOP_STATUSES).describe("completed: it ran out of cards. stopped: a person or a brake ended it"),
+  status: z.enum(LOOP_STATUSES).describe("completed: it saw every card that it could take through. stopped: a person or a brake cut it short"),
   reason: z.string().describe("Why the loop is in that status"),
   draining: z.boolean().describe("A round is under way"),
+  closing: z.boolean().describe("Its round, or the whole loop, takes no more cards"),
   repo: z.string(),
   columns: z.array(column),
   label: z.string().nullable(),
@@ -84,7 +85,7 @@ export const loopSummarySchema = z.object({
   pull_request: z.boolean(),
   options: laneOptionsSchema,
   channel: z.enum(CHANNELS),
-  rounds: z.number().describe("Rounds that took a card"),
+  rounds: z.number().describe("Rounds that opened a lane"),
   counts: z.record(z.enum(OUTCOMES), z.number()).describe("Cards by outcome, over all rounds"),
   cost_usd: z.number().nullable(),
   workflow_id: z.string(),
