@@ -11,6 +11,7 @@ import { hubHandlers } from "./handlers/hub.ts";
 import { laneChangeHandlers } from "./handlers/lane-changes.ts";
 import { laneReadHandlers } from "./handlers/lane-reads.ts";
 import { laneWaitHandlers } from "./handlers/lane-waits.ts";
+import { messageHandlers } from "./handlers/messages.ts";
 import { planHandlers } from "./handlers/plans.ts";
 import { openApiDocument } from "./openapi.ts";
 import { addRoutes, readJson } from "./routing.ts";
@@ -59,6 +60,7 @@ export function createApp(dependencies: ServerDependencies): Express {
     ...laneReadHandlers(dependencies),
     ...laneWaitHandlers(dependencies),
     ...laneChangeHandlers(dependencies),
+    ...messageHandlers(dependencies),
     ...planHandlers(dependencies),
     ...candidateHandlers(dependencies),
     ...gitHubHandlers(dependencies),

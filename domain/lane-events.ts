@@ -5,6 +5,7 @@ import type { ChecksReport, SetupReport } from "./evidence.ts";
 import type { Grade } from "./grading.ts";
 import type { Decision, LaneTask } from "./lane.ts";
 import type { NewMessage } from "./messages.ts";
+import type { Report } from "./peers.ts";
 import type { Capture, Commit, MergeConflict } from "./workspace.ts";
 
 export type Answer = Pick<
@@ -24,6 +25,7 @@ export type LaneCommand =
   | { type: "send"; message: NewMessage }
   /** With `if_landed`, a lane that has gone on meanwhile, or is to be kept, stays as it is. */
   | { type: "archive"; if_landed?: boolean }
+  | { type: "report"; report: Omit<Report, "sent_at"> }
   | { type: "keep"; keep: boolean }
   | { type: "landed"; commit: string; snapshot: Commit }
   | { type: "teardown"; discard: boolean; dry_run: boolean };

@@ -4,6 +4,7 @@ import type { Evidence } from "./evidence.ts";
 import { laneBranch, laneWorkflowId, parseRevisionId } from "./ids.ts";
 import type { Decision, Lane, LaneSpec, LaneTask, Question } from "./lane.ts";
 import type { Message } from "./messages.ts";
+import type { Report } from "./peers.ts";
 import { firstLine } from "./text.ts";
 import { NO_USAGE, type Usage } from "./usage.ts";
 import { isUnfinished, type LaneStatus } from "./vocabulary.ts";
@@ -76,6 +77,8 @@ export interface LaneState extends LaneOpening {
   messages: Message[];
   /** Messages from peers since the last word from a person. */
   chatter: number;
+  /** What it has sent to its parent, oldest first. */
+  reports: Report[];
   /** It has gone on after completing, so other lanes may be built on work that it has left behind. */
   reopened: boolean;
   /** Dependencies that went on since its gate last opened, each with its snapshot if it has completed again. */
@@ -93,6 +96,7 @@ const LATER_FIELDS = {
   open_since: null,
   messages: [],
   chatter: 0,
+  reports: [],
   reopened: false,
   moved_on: [],
   landed: null,
@@ -252,6 +256,7 @@ export function viewOf(state: LaneState): Lane {
     keep: state.keep,
     open_claim: spec.open_claim ?? false,
     unread: state.messages.filter(({ heard_in }) => heard_in === null).length,
+    told: state.reports.length,
     card_id: spec.card_id ?? null,
     groups: spec.groups ?? [],
     parent: spec.parent ?? null,

@@ -6,6 +6,7 @@ import { type Change, FRESH_START, fail, NO_FIXES, park, queue } from "./lane-ch
 import type { Answer, LaneCommand, LaneEvent, LaneSignal, Moment } from "./lane-events.ts";
 import { isInterruption, markMessages, messageRefusal, nextRun, takeMessage, unreadOf } from "./lane-inbox.ts";
 import { isStale, type LaneState, landingOf, nextVersion } from "./lane-state.ts";
+import { reportRefusal } from "./reports.ts";
 import { firstLine } from "./text.ts";
 import { askForBudget, judgePreparation, judgeTurn, judgeUnchecked, RUNNING_REASONS } from "./verdict.ts";
 import { judgeGrading, judgeVerification } from "./verification.ts";
@@ -34,6 +35,7 @@ export function refusalOf(state: LaneState, command: LaneCommand): Refusal | nul
     return conflict(`${lane} is torn down.`, "Create a new lane.");
   }
   if (command.type === "send") return messageRefusal(state, command.message);
+  if (command.type === "report") return reportRefusal(state.reports, command.report);
   if (command.type === "archive" && isUnfinished(state.status)) {
     return conflict(`${lane} is ${state.status}.`, "Only a finished lane can be archived. Wait for it, or cancel it.");
   }
@@ -155,6 +157,8 @@ function changeFor(state: LaneState, event: LaneEvent, now: number, at: string):
       return judgeGrading(state, event.grading, now);
     case "send":
       return takeMessage(state, event.message, event.stopped, at);
+    case "report":
+      return { reports: [...state.reports, { ...event.report, sent_at: at }] };
     case "offered":
       return { messages: markMessages(state, [event.message_id], { delivery: "in_turn" }) };
     case "dependencyMoved":

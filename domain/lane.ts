@@ -163,6 +163,7 @@ export const laneSchema = z.object({
   keep: z.boolean(),
   open_claim: z.boolean(),
   unread: z.number().describe("Messages that no finished turn has taken"),
+  told: z.number().describe("Messages that it has sent to its parent"),
   card_id: z.string().nullable(),
   groups: z.array(z.string()),
   parent: z.string().nullable(),

@@ -30,6 +30,9 @@ const COLUMNS = {
   archived: "boolean",
   completed_at: "bigint",
   landed_at: "bigint",
+  groups: "text[]",
+  parent: "text",
+  reports: "text",
 } as const;
 type Column = keyof typeof COLUMNS;
 
@@ -67,6 +70,7 @@ export function rowValues(state: LaneState): unknown[] {
     needs_person: needsPerson(view),
     completed_at: view.checked ? Date.parse(view.finished_at ?? view.updated_at) : null,
     landed_at: state.keep || state.archived ? null : (landingOf(state)?.at ?? null),
+    reports: view.told > 0 ? JSON.stringify(state.reports) : null,
     work: JSON.stringify(workOf(state)),
     view: JSON.stringify(view),
     state: JSON.stringify(state),

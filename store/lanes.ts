@@ -38,7 +38,7 @@ async function joined<Item>(database: Database, item: string, rest: string, valu
   return JSON.parse(`[${row?.items ?? ""}]`) as Item[];
 }
 
-const views = (database: Database, rest: string, values: unknown[]): Promise<Lane[]> =>
+export const views = (database: Database, rest: string, values: unknown[]): Promise<Lane[]> =>
   joined(database, "view", rest, values);
 
 export async function findLane(database: Database, laneId: string): Promise<StoredLane | undefined> {

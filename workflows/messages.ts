@@ -18,6 +18,7 @@ export const LANE_UPDATES = [
   "rebind",
   "pause",
   "send",
+  "report",
   "archive",
   "keep",
   "landed",

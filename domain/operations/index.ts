@@ -2,9 +2,16 @@ import type * as z from "zod";
 import { gitHubOperations } from "./github.ts";
 import { hubOperations } from "./hub.ts";
 import { laneOperations } from "./lanes.ts";
+import { messageOperations } from "./messages.ts";
 import { planOperations } from "./plans.ts";
 
-export const operations = { ...hubOperations, ...laneOperations, ...planOperations, ...gitHubOperations };
+export const operations = {
+  ...hubOperations,
+  ...laneOperations,
+  ...messageOperations,
+  ...planOperations,
+  ...gitHubOperations,
+};
 
 type Operations = typeof operations;
 export type OperationName = keyof Operations;
