@@ -22,6 +22,10 @@ const ENDINGS: Record<string, string> = {
   CANCELLED: "was cancelled",
 };
 
+/** The SDK's mark on a task whose code ran too long. So it does in a hub that is frozen or starved, though not for good. */
+const OVERRUN = "[TMPRL1101]";
+const MOST_OVERRUNS = 4;
+
 /** Null for a workflow that is running and well. */
 export async function findStranding(client: Client, laneId: string): Promise<Stranding | null> {
   const workflowId = laneWorkflowId(laneId);
@@ -32,7 +36,8 @@ export async function findStranding(client: Client, laneId: string): Promise<Str
   if (!described) return { why: "is no longer in Temporal", resetPoint: null };
   const { runId, status, raw } = described;
   const isOpen = status.name === "RUNNING" || status.name === "CONTINUED_AS_NEW";
-  if (isOpen && (raw.pendingWorkflowTask?.attempt ?? 1) < 2) return null;
+  const attempt = raw.pendingWorkflowTask?.attempt ?? 1;
+  if (isOpen && attempt < 2) return null;
 
   const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
   const history = events ?? [];
@@ -44,7 +49,7 @@ export async function findStranding(client: Client, laneId: string): Promise<Str
     .flatMap((event) => event.workflowTaskFailedEventAttributes ?? [])
     .findLast(({ cause }) => isOwnFault(cause ?? 0));
   if (isOpen) {
-    if (!failing) return null;
+    if (!failing || (attempt <= MOST_OVERRUNS && failing.failure?.message?.includes(OVERRUN))) return null;
     const replays = failing.cause !== WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_NON_DETERMINISTIC_ERROR;
     const why = `is stuck on a failing task (${firstLine(failing.failure?.message ?? "", 200)})`;
     return { why, resetPoint: replays ? resetPoint : null };
