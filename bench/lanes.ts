@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { realDatabase, requires, type ScratchRepo, scratchRepo, type TestHub, until } from "../test/support/index.ts";
 import { median, now, report, sample, timed } from "./report.ts";
-import { largeRepo, plainGit, realRepo } from "./repos.ts";
+import { largeRepo, MANY_FILES, plainGit, realRepo } from "./repos.ts";
 import { connectMcp, HOLD, settled, stamp, stamps, startBenchHub, task, type Way, ways } from "./stage.ts";
 
 const SAMPLES = 20;
@@ -135,6 +135,35 @@ async function warmLanes(hub: TestHub, way: Way, repo: ScratchRepo, count: numbe
   });
 }
 
+async function burst(hub: TestHub, repo: ScratchRepo): Promise<number> {
+  await sparesReady(hub);
+  const lanes = Array.from({ length: 20 }, () => task(repo, (id) => `${stamp(id)}; ${HOLD}`));
+  const asked = now();
+  await Promise.all(lanes.map((lane) => hub.client.call("lane_create", lane)));
+  return Math.max(...(await Promise.all(lanes.map((lane) => stamps(lane)))).flat()) - asked;
+}
+
+export async function heavy(): Promise<void> {
+  const hub = await startBenchHub(20);
+  const mcp = await connectMcp(hub);
+  const { HTTP } = ways(hub, mcp);
+  const { repo } = realRepo(MANY_FILES);
+  const git = await plainGit(repo, 3, 3);
+  const ready = median(git.open) + median(git.install);
+  report({ name: "Yardstick: `cp -a` of the installed packages, heavy", unit: "ms", samples: git.copy });
+  await startAndEnd(hub, HTTP, repo);
+  const samples = (await warmLanes(hub, HTTP, repo, 3)).map(([start]) => start);
+  report({ name: "Create → agent running, heavy, warm", unit: "ms", samples, git: [ready] });
+  report({
+    name: "20 lanes at once, heavy, until all run",
+    unit: "ms",
+    samples: [await burst(hub, repo)],
+    git: [20 * ready],
+  });
+  await mcp.close();
+  await hub.stop();
+}
+
 export async function real(): Promise<void> {
   const hub = await startBenchHub(20);
   const mcp = await connectMcp(hub);
@@ -177,15 +206,10 @@ export async function real(): Promise<void> {
     });
   }
 
-  await sparesReady(hub);
-  const burst = Array.from({ length: 20 }, () => task(repo, (id) => `${stamp(id)}; ${HOLD}`));
-  const asked = now();
-  await Promise.all(burst.map(by.HTTP.create));
-  const last = Math.max(...(await Promise.all(burst.map((lane) => stamps(lane)))).flat());
   report({
     name: "20 lanes at once, real, until all run",
     unit: "ms",
-    samples: [last - asked],
+    samples: [await burst(hub, repo)],
     target: 4200 * scale,
     git: ready.map((ms) => 20 * ms),
   });

@@ -1,10 +1,11 @@
 import { cpus, totalmem } from "node:os";
 import { confinement, idle, scale } from "./hub.ts";
-import { database, large, real, tiny } from "./lanes.ts";
+import { database, heavy, large, real, tiny } from "./lanes.ts";
 import { plans } from "./plans.ts";
 import { printHeading } from "./report.ts";
+import { verdicts } from "./verdicts.ts";
 
-const SECTIONS = { tiny, real, large, database, plans, confinement, idle, scale };
+const SECTIONS = { tiny, real, heavy, large, database, plans, verdicts, confinement, idle, scale };
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !(name in SECTIONS));

@@ -5,14 +5,10 @@ import { join } from "node:path";
 import { type ScratchRepo, scratchDir, scratchRepo, writeFiles } from "../test/support/index.ts";
 import { sample, timed } from "./report.ts";
 
-const PACKAGES = {
-  express: "4.21.2",
-  typescript: "5.7.3",
-  lodash: "4.17.21",
-  "date-fns": "2.30.0",
-  yargs: "17.7.2",
-  pino: "9.6.0",
-};
+const PACKAGES = { express: "4.21.2", typescript: "5.7.3", yargs: "17.7.2", pino: "9.6.0" };
+
+/** Between them these have 7,000 small files, which is what makes an install slow to copy. */
+export const MANY_FILES = { lodash: "4.17.21", "date-fns": "2.30.0" };
 
 function sourceFiles(count: number): Record<string, string> {
   const text = (n: number): string =>
@@ -36,8 +32,8 @@ function packed(files: Record<string, string>): ScratchRepo {
 
 export const largeRepo = (): ScratchRepo => packed(sourceFiles(50_000));
 
-export function realRepo(): { repo: ScratchRepo; packages: number } {
-  const manifest = JSON.stringify({ name: "real", private: true, dependencies: PACKAGES });
+export function realRepo(more: object = {}): { repo: ScratchRepo; packages: number } {
+  const manifest = JSON.stringify({ name: "real", private: true, dependencies: { ...PACKAGES, ...more } });
   const folder = scratchDir();
   writeFiles(folder, { "package.json": manifest });
   execFileSync("npm", ["install", "--ignore-scripts"], { cwd: folder, stdio: "ignore" });
