@@ -2,24 +2,26 @@ import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { HubClient } from "../api/client.ts";
 import { invalid, type Refusal } from "../domain/errors.ts";
 import { parseInput } from "../domain/fields.ts";
-import { LIMITS } from "../domain/limits.ts";
 import type { InputOf, RequestOf, ToolName } from "../domain/operations/index.ts";
 import { fitted } from "./fit.ts";
-import { type JsonToolName, present, type Reply } from "./replies.ts";
+import { readMessages } from "./messages.ts";
+import { type JsonToolName, present } from "./replies.ts";
 import { readDiff, readLog } from "./texts.ts";
 import { type Arguments, resultOf, withoutNulls } from "./toolbox.ts";
 import { argumentsOf } from "./tools.ts";
+import { type Wait, wait } from "./waits.ts";
 
 export interface ToolContext {
   client: HubClient;
   laneDefaults: { repo?: string; model?: string; lane_type?: string; depends_on?: string[]; plan_revision_id?: string };
 }
 
-/** Clients give up at 60 s, so a wait ends before that even if the hub overruns its own time-out. */
-const LONGEST_WAIT_MS = LIMITS.toolWaitMs + 4000;
+/** `parent` names the client, to the lanes that it creates. */
+type Caller = ToolContext & { parent: string };
 
-function withDefaults({ laneDefaults }: ToolContext, name: ToolName, given: Arguments): Arguments {
+function withDefaults({ laneDefaults, parent }: Caller, name: ToolName, given: Arguments): Arguments {
   const sent = withoutNulls(given);
+  if (name === "lane_messages") return { parent, ...sent };
   if (name === "doctor") return { repo: laneDefaults.repo, ...sent };
   if (name !== "lane_create" && name !== "plan_apply") return sent;
   if (!sent.repo && !laneDefaults.repo) {
@@ -29,27 +31,21 @@ function withDefaults({ laneDefaults }: ToolContext, name: ToolName, given: Argu
       "Pass repo as the repository's absolute path, or have the person run `laneward init`, which sets LANE_REPO.",
     );
   }
-  return { ...(name === "lane_create" ? laneDefaults : { repo: laneDefaults.repo }), ...sent };
+  return { ...(name === "lane_create" ? { ...laneDefaults, parent } : { repo: laneDefaults.repo }), ...sent };
 }
 
-async function wait(client: HubClient, request: RequestOf<"lane_wait">, signal: AbortSignal): Promise<Reply> {
-  const overrun = AbortSignal.timeout(LONGEST_WAIT_MS);
-  const bounded = { ...request, timeout_ms: Math.min(request.timeout_ms, LIMITS.toolWaitMs) };
-  try {
-    return present("lane_wait", await client.call("lane_wait", bounded, AbortSignal.any([signal, overrun])), bounded);
-  } catch (error) {
-    if (!overrun.aborted) throw error;
-    const sentence = `The hub is slow, so take lane ${request.lane_id} to be still running and call lane_wait again.`;
-    return { sentence, payload: { lane_id: request.lane_id } };
-  }
-}
-
-async function run(context: ToolContext, name: ToolName, given: Arguments, signal: AbortSignal): Promise<string> {
+async function run(context: Caller, name: ToolName, given: Arguments, signal: AbortSignal): Promise<string> {
   const { client } = context;
   const request = parseInput(argumentsOf(name), withDefaults(context, name, given));
   if (name === "lane_log") return readLog(client, request as { lane_id: string; lines: number }, signal);
   if (name === "lane_diff") return readDiff(client, request as RequestOf<"lane_diff">, signal);
-  if (name === "lane_wait") return fitted(await wait(client, request as RequestOf<"lane_wait">, signal));
+  if (name === "lane_wait") return fitted(await wait(client, request as Wait, signal));
+  if (name === "lane_messages") return fitted(await readMessages(client, request, signal));
+  if (name === "lane_archive" && request.keep !== undefined) {
+    const lane = await client.call("lane_keep", request as InputOf<"lane_keep">, signal);
+    const sentence = `Lane ${lane.lane_id} will ${lane.keep ? "not " : ""}be archived by itself once it has landed.`;
+    return fitted({ sentence, payload: lane });
+  }
   const output = await client.call(name, request as InputOf<JsonToolName>, signal);
   return fitted(present(name, output, request as RequestOf<JsonToolName>));
 }
@@ -60,7 +56,7 @@ function nextStep(name: ToolName, { code, hint }: Refusal): string {
 }
 
 export function callTool(
-  context: ToolContext,
+  context: Caller,
   name: ToolName,
   given: Arguments,
   signal: AbortSignal,

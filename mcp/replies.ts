@@ -1,3 +1,4 @@
+import { DELIVERY_WORDS } from "../domain/deliveries.ts";
 import type { Lane } from "../domain/lane.ts";
 import type { OutputOf, RequestOf, TextOperationName, ToolName } from "../domain/operations/index.ts";
 import { counted } from "../domain/text.ts";
@@ -11,7 +12,7 @@ export interface Reply {
   rest?: string;
 }
 
-export type JsonToolName = Exclude<ToolName, TextOperationName>;
+export type JsonToolName = Exclude<ToolName, TextOperationName | "lane_wait" | "lane_messages">;
 
 const DETAILS = new Set<string>([
   "final_message",
@@ -27,16 +28,38 @@ const DETAILS = new Set<string>([
   "started_at",
   "finished_at",
   "updated_at",
+  "parent",
+  "checked",
 ] satisfies (keyof Lane)[]);
 
+/** Shown only where they are set. */
+const MARKS = new Set<string>([
+  "stale",
+  "landed",
+  "archived",
+  "keep",
+  "open_claim",
+  "unread",
+  "told",
+  "card_id",
+  "groups",
+] satisfies (keyof Lane)[]);
+
+const isUnset = (value: unknown): boolean => (Array.isArray(value) ? value.length === 0 : !value);
+
 /** A lane in a list leaves out what only matters up close, since every character costs the caller context. */
-function inBrief(lane: object): object {
-  return Object.fromEntries(Object.entries(lane).filter(([field]) => !DETAILS.has(field)));
+export function inBrief(lane: object): object {
+  return Object.fromEntries(
+    Object.entries(lane).filter(([field, value]) => !DETAILS.has(field) && !(MARKS.has(field) && isUnset(value))),
+  );
 }
 
-function standing(lane: Lane): string {
+export function standing(lane: Lane): string {
   if (lane.stranded) return "is stranded: ask the person whether to call reset_stranded";
   if (lane.blocked) return "is blocked until a person acts: tell them the reason";
+  if (lane.stale && lane.status === "completed")
+    return "completed, but a lane that it was built on has gone on since: once that one completes, call lane_send to have it catch up";
+  if (lane.landed) return "completed, and is landed";
   const landing = lane.plan_id ? "see plan_show" : `the person can run \`laneward land ${lane.lane_id}\``;
   return {
     pending: "is pending, so count it as still running: call lane_wait, or lane_gate to learn what it waits for",
@@ -51,8 +74,8 @@ function standing(lane: Lane): string {
   }[lane.status];
 }
 
-const laneReply = (lane: Lane): Reply => ({
-  sentence: `Lane ${lane.lane_id} ${standing(lane)}.`,
+export const laneReply = (lane: Lane): Reply => ({
+  sentence: `Lane ${lane.lane_id} ${standing(lane)}${lane.told > 0 ? `; lane_messages has ${counted(lane.told, "message")} from it` : ""}.`,
   payload: lane,
   rest: `lane show ${lane.lane_id}`,
 });
@@ -99,7 +122,21 @@ const REPLIES: { [Name in JsonToolName]: (output: OutputOf<Name>, request: Reque
     payload: result,
   }),
   lane_create: laneReply,
-  lane_wait: laneReply,
+  lane_send: (receipt) => {
+    const step =
+      receipt.status === "waiting_approval"
+        ? "which comes only after lane_answer"
+        : "so call lane_wait, then lane_turns";
+    return {
+      sentence: `Lane ${receipt.lane_id} has the message: ${DELIVERY_WORDS[receipt.delivery]}, ${step}.`,
+      payload: receipt,
+    };
+  },
+  lane_turns: (turns, { lane_id }) => ({
+    sentence: `${counted(turns.length, "finished turn")} of lane ${lane_id}, newest first.`,
+    payload: turns,
+    rest: `lane turns ${lane_id}`,
+  }),
   lane_archive: (lane) => ({ sentence: `Lane ${lane.lane_id} is archived; a message wakes it.`, payload: lane }),
   lane_cancel: laneReply,
   lane_rebind: laneReply,
@@ -135,7 +172,7 @@ const REPLIES: { [Name in JsonToolName]: (output: OutputOf<Name>, request: Reque
     return { sentence: dry_run ? "The plan is valid; this dry run changed nothing." : sentence, payload: result };
   },
   plan_approve: (made) => ({
-    sentence: `Revision ${made.revision_id} is approved, and its lanes start as their gates open: call lane_wait on each.`,
+    sentence: `Revision ${made.revision_id} is approved, and its lanes start as their gates open: call lane_wait with plan_id.`,
     payload: made,
   }),
   plan_show: (plan) => {

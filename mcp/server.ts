@@ -5,6 +5,7 @@ import {
   ListPromptsRequestSchema,
   McpError,
 } from "@modelcontextprotocol/sdk/types.js";
+import { firstLine } from "../domain/text.ts";
 import { callTool, type ToolContext } from "./call.ts";
 import { serverOf } from "./toolbox.ts";
 import { isToolName, listTools } from "./tools.ts";
@@ -15,11 +16,14 @@ export interface McpOptions extends ToolContext {
 }
 
 export function createServer(options: McpOptions): Server {
-  const server = serverOf(
+  // Over HTTP each request has a server of its own, which has heard no name.
+  const clientName = (): string => firstLine(server.getClientVersion()?.name ?? "", 100) || "mcp";
+  const server: Server = serverOf(
     {
       instructions: WORKFLOW,
       list: listTools,
-      call: (name, given, signal) => (isToolName(name) ? callTool(options, name, given, signal) : null),
+      call: (name, given, signal) =>
+        isToolName(name) ? callTool({ ...options, parent: clientName() }, name, given, signal) : null,
     },
     options.version,
   );

@@ -1,5 +1,6 @@
-import { AGENT_NAMES, LANE_STATUSES, LANE_TYPES, MODEL_TIERS } from "../../domain/vocabulary.ts";
+import { AGENT_NAMES, EFFORTS, LANE_STATUSES, LANE_TYPES, MODEL_TIERS } from "../../domain/vocabulary.ts";
 import type { Declaration } from "./declare.ts";
+import { MESSAGE_COMMANDS } from "./lane-messages.ts";
 import { dollarAmount, duration, names, PAGING_FLAGS, repeated, wholeNumber } from "./values.ts";
 
 const ONE_LANE = { "<id>": "the lane" };
@@ -29,8 +30,20 @@ export const LANE_COMMANDS: Declaration = {
         ["--type <type>", `${LANE_TYPES.join(" or ")} (default: LANE_TYPE, else write)`],
         ["--model <tier>", `${MODEL_TIERS.join(", ")} (default: LANE_MODEL, else balanced)`],
         ["--agent <name>", `${AGENT_NAMES.join(", ")} (default: the hub's)`],
+        ["--effort <level>", `how hard the agent thinks: ${EFFORTS.join(", ")}`],
+        ["--host <name>", "the machine to run on, or any (default: the hub's own)"],
         ["--plan-revision <id>", "run only while this revision is approved (default: LANE_PLAN_REVISION_ID)"],
         ["--fix-rounds <count>", "how many times failed checks go back to the agent", wholeNumber],
+        ["--fix-timeout <time>", "start no fix round this long after the first (default: 4h)", duration],
+        ["--checker", "have a fresh read-only agent grade the diff against the brief"],
+        ["--checker-agent <name>", "the checker's agent (default: the lane's)"],
+        ["--checker-model <tier>", "the checker's model (default: the lane's)"],
+        ["--plan-first", "start read-only, and write only once you have answered its approach"],
+        ["--open-claim", "instead of paths: claim what it has changed, when it is scored"],
+        ["--result-schema <file>", "a JSON Schema that each turn's result must fit"],
+        ["--group <names>", "lanes that share a group can message each other", names],
+        ["--parent <name>", "whose inbox its messages go to (default: cli)"],
+        ["--keep", "do not archive it by itself once it has landed"],
         ["--timeout <time>", "the longest that one run may take, such as 30m", duration],
         ["--budget <dollars>", "park the lane once it has cost this much", dollarAmount],
       ],
@@ -48,6 +61,7 @@ export const LANE_COMMANDS: Declaration = {
         ["--status <status>", LANE_STATUSES.join(", ")],
         ["--repo <path>", "only this repository's"],
         ["--plan <id>", "only this plan's"],
+        ["--archived", "the archived lanes, which are otherwise left out"],
         ...PAGING_FLAGS,
       ],
       examples: ["laneward lane list --status running", "laneward lane list --all --json"],
@@ -94,14 +108,21 @@ export const LANE_COMMANDS: Declaration = {
     },
     {
       name: "wait",
-      summary: "Wait until a lane is finished or needs you",
-      args: ONE_LANE,
+      summary: "Wait until lanes are finished or need you",
+      details: "One that fails or needs you ends a wait for all of them too.",
+      args: { "[id...]": "the lanes" },
       flags: [
-        ["--timeout <time>", "show the lane as it stands after this long, such as 10m", duration],
-        ["--exit-status", "exit 1 unless the lane completed"],
+        ["--plan <id>", "wait for this plan's lanes"],
+        ["--any", "end as soon as one of them is finished"],
+        ["--all", "end when all of them are (the default)"],
+        ["--timeout <time>", "show them as they stand after this long, such as 10m", duration],
+        ["--exit-status", "exit 1 unless all completed, or with --any one"],
       ],
-      examples: ["laneward lane wait login --exit-status && laneward land login"],
-      load: async () => (await read()).wait,
+      examples: [
+        "laneward lane wait login --exit-status && laneward land login",
+        "laneward lane wait login logout --any",
+      ],
+      load: async () => (await import("../lane/wait.ts")).wait,
     },
     {
       name: "answer",
@@ -117,6 +138,7 @@ export const LANE_COMMANDS: Declaration = {
       examples: ['laneward lane answer login "Keep the old cookie name"'],
       load: async () => (await steer()).answer,
     },
+    ...MESSAGE_COMMANDS,
     {
       name: "cancel",
       summary: "Stop a lane and release its paths; its work is kept",
@@ -125,7 +147,7 @@ export const LANE_COMMANDS: Declaration = {
     },
     {
       name: "retry",
-      summary: "Run a failed or cancelled lane again on its kept work",
+      summary: "Run a failed, cancelled or stale lane again on its kept work",
       args: ONE_LANE,
       load: async () => (await steer()).retry,
     },
@@ -141,6 +163,20 @@ export const LANE_COMMANDS: Declaration = {
       ],
       examples: ["laneward lane rebind login", "laneward lane rebind login --brief v2.md --path src/auth"],
       load: async () => (await steer()).rebind,
+    },
+    {
+      name: "archive",
+      summary: "Take a finished lane out of the lists, and free its ports and processes",
+      details: "Nothing is destroyed, and a message wakes it.",
+      args: ONE_LANE,
+      load: async () => (await steer()).archive,
+    },
+    {
+      name: "keep",
+      summary: "Keep a landed lane from being archived by itself",
+      args: ONE_LANE,
+      flags: [["--off", "allow that again"]],
+      load: async () => (await steer()).keep,
     },
     {
       name: "teardown",

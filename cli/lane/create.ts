@@ -1,12 +1,11 @@
-import { Refused } from "../../domain/errors.ts";
+import { invalid, messageOf, Refused } from "../../domain/errors.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import type { InputOf } from "../../domain/operations/index.ts";
-import { listed } from "../../domain/text.ts";
-import { readText } from "../input.ts";
+import { readText, sourceName } from "../input.ts";
 import { requireRepository } from "../repository.ts";
 import type { Session } from "../session.ts";
 import { fields, next } from "../terminal/layout.ts";
-import { laneHeadline, laneQuestion, laneSteps } from "./view.ts";
+import { laneClaim, laneHeadline, laneQuestion, laneSteps } from "./view.ts";
 
 interface CreateFlags {
   repo?: string;
@@ -19,6 +18,18 @@ interface CreateFlags {
   fixRounds?: number;
   timeout?: number;
   budget?: number;
+  effort?: string;
+  host?: string;
+  fixTimeout?: number;
+  checker?: boolean;
+  checkerAgent?: string;
+  checkerModel?: string;
+  planFirst?: boolean;
+  openClaim?: boolean;
+  resultSchema?: string;
+  group?: string[];
+  parent?: string;
+  keep?: boolean;
 }
 
 /** The hub names fields, but the person typed flags. */
@@ -29,6 +40,12 @@ const FLAG_OF_FIELD: Record<string, string> = {
   fix_rounds: "--fix-rounds",
   timeout_ms: "--timeout",
   budget_usd: "--budget",
+  fix_timeout_ms: "--fix-timeout",
+  plan_first: "--plan-first",
+  open_claim: "--open-claim",
+  result_schema: "--result-schema",
+  groups: "--group",
+  effort: "--effort",
 };
 
 function rethrowWithFlags(error: unknown): never {
@@ -38,6 +55,16 @@ function rethrowWithFlags(error: unknown): never {
     (word) => (Object.hasOwn(FLAG_OF_FIELD, word) && FLAG_OF_FIELD[word]) || word,
   );
   throw new Refused({ ...error.refusal, hint });
+}
+
+async function readSchema(file: string): Promise<unknown> {
+  const text = await readText(file, "schema", LIMITS.bodyBytes);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const cause = `The schema in ${sourceName(file)} is not JSON: ${messageOf(error)}.`;
+    throw invalid("result_schema", cause, "Mend it, then try again.");
+  }
 }
 
 export async function create(
@@ -63,6 +90,19 @@ export async function create(
     fix_rounds: flags.fixRounds,
     timeout_ms: flags.timeout,
     budget_usd: flags.budget,
+    fix_timeout_ms: flags.fixTimeout,
+    checker:
+      flags.checkerAgent || flags.checkerModel
+        ? { agent: flags.checkerAgent, model: flags.checkerModel }
+        : flags.checker,
+    plan_first: flags.planFirst,
+    open_claim: flags.openClaim,
+    groups: flags.group,
+    effort: flags.effort,
+    result_schema: flags.resultSchema === undefined ? undefined : await readSchema(flags.resultSchema),
+    keep: flags.keep,
+    host: flags.host,
+    parent: flags.parent ?? "cli",
   };
   // The hub judges the values, so that this command need not load the schemas.
   const created = await session.client.call("lane_create", request as InputOf<"lane_create">).catch(rethrowWithFlags);
@@ -72,7 +112,7 @@ export async function create(
   session.answer(created, (lane) => [
     laneHeadline(lane),
     fields([
-      ["Owns", listed(lane.owned_paths)],
+      ["Owns", laneClaim(lane)],
       ["Branch", `${lane.branch}, from ${lane.base}`],
       ["Worktree", lane.worktree_path],
     ]),

@@ -5,6 +5,8 @@ import { fields, hanging, indented, lines } from "../terminal/layout.ts";
 import { badge, paint } from "../terminal/paint.ts";
 import { age, elapsed, shortCommit, spending } from "../terminal/units.ts";
 
+const VERDICT_STATUS = { pass: "passed", reject: "rejected", unreadable: "unreadable" } as const;
+
 /** Output is shown only where it explains a failure; --json has all of it. */
 export function commandResult(result: CommandResult): string {
   const facts = paint("dim", `(${result.command.join(" ")}, ${elapsed(result.duration_ms)})`);
@@ -24,7 +26,9 @@ function runFacts(run: RunEvidence): string {
       ["Cost", spending(run.usage)],
       ["Confined by", run.confinement],
       ["Snapshot", shortCommit(run.snapshot)],
+      ["Took", listed(run.heard ?? [])],
       ["Said", run.final_message],
+      ["Result", run.result !== undefined && JSON.stringify(run.result)],
     ],
     "  ",
   );
@@ -38,6 +42,18 @@ function entry(item: Evidence): string {
       return lines(heading(item.resumed ? "Run, resumed" : "Run", item.outcome), runFacts(item));
     case "checks":
       return lines(heading("Checks", item.overall), lines(...item.checks.map(commandResult)) || indented(item.detail));
+    case "checker":
+      return lines(
+        heading(`Checker (${item.agent})`, VERDICT_STATUS[item.verdict]),
+        fields(
+          [
+            ["Reasons", item.reasons],
+            ["Cost", spending(item.usage)],
+            ["Snapshot", shortCommit(item.snapshot)],
+          ],
+          "  ",
+        ),
+      );
     case "setup":
       return lines(
         heading("Set-up", item.status),

@@ -1,6 +1,4 @@
 import type { Lane } from "../../domain/lane.ts";
-import { LIMITS } from "../../domain/limits.ts";
-import { isSettled } from "../../domain/settled.ts";
 import { clip, counted, listed } from "../../domain/text.ts";
 import type { LaneStatus } from "../../domain/vocabulary.ts";
 import { type PagingFlags, readPages } from "../connection/pages.ts";
@@ -9,19 +7,24 @@ import type { Session } from "../session.ts";
 import { fields, hanging, indented, lines, next } from "../terminal/layout.ts";
 import { paint } from "../terminal/paint.ts";
 import { age, shortCommit, spending } from "../terminal/units.ts";
-import { laneFinalMessage, laneHeadline, laneQuestion, laneSteps, laneTable } from "./view.ts";
+import { laneClaim, laneFinalMessage, laneHeadline, laneQuestion, laneSteps, laneTable } from "./view.ts";
 
 export async function list(
   session: Session,
-  flags: PagingFlags & { status?: LaneStatus; repo?: string; plan?: string },
+  flags: PagingFlags & { status?: LaneStatus; repo?: string; plan?: string; archived?: boolean },
 ): Promise<void> {
-  const filter = { status: flags.status, repo: flags.repo && namedRepository(flags.repo), plan_id: flags.plan };
+  const filter = {
+    status: flags.status,
+    repo: flags.repo && namedRepository(flags.repo),
+    plan_id: flags.plan,
+    archived: flags.archived,
+  };
   const read = (page: object): Promise<Lane[]> => session.client.call("lane_list", { ...filter, ...page });
   const { items, more } = await readPages(flags, read, (lane) => lane.lane_id);
   session.answer(items, (lanes) => {
     if (lanes.length > 0) return [laneTable(lanes)];
     if (Object.keys(flags).length > 0) return ["No lane matches."];
-    return ["There are no lanes yet.", next("lane create <id> <brief-file> <path>...")];
+    return ["There are no lanes yet, or only archived ones.", next("lane create <id> <brief-file> <path>...")];
   });
   if (more) session.progress(`There are more lanes than these ${items.length}: add --all to see them.`);
 }
@@ -31,11 +34,18 @@ function laneFacts(lane: Lane): string {
   return fields([
     ["Task", lane.title],
     ["Doing", lane.status === "running" && lane.doing],
-    ["Owns", lane.lane_type === "read_review" ? "nothing: it only reads" : listed(lane.owned_paths, 30)],
+    ["Owns", laneClaim(lane)],
     ["Depends on", listed(lane.depends_on, 30)],
     ["Plan", lane.plan_id && `${lane.plan_id}, revision ${lane.revision}`],
+    ["Card", lane.card_id],
+    ["Groups", listed(lane.groups, 20)],
+    ["Parent", lane.parent],
+    ["Host", lane.host !== "local" && lane.host],
     ["Agent", `${lane.agent} (${lane.model}), ${counted(lane.run_count, "run")}${failures}`],
     ["Cost", spending(lane.usage, lane.budget_usd)],
+    ["Unread", lane.unread > 0 && counted(lane.unread, "message")],
+    ["Landed", lane.landed && `in ${shortCommit(lane.landed)}`],
+    ["Keep", lane.keep && "it is not archived by itself"],
     ["Created", `${age(lane.created_at)} ago`],
     ["Repository", lane.repo],
     ["Worktree", lane.torn_down ? "torn down" : lane.worktree_path],
@@ -74,26 +84,4 @@ export async function gate(session: Session, lane_id: string): Promise<void> {
       ...(reasons.length > 0 ? reasons.map(({ text }) => hanging("  - ", text)) : [indented(reason)]),
     ),
   ]);
-}
-
-export async function wait(
-  session: Session,
-  lane_id: string,
-  flags: { timeout?: number; exitStatus?: boolean },
-): Promise<void> {
-  const deadline = Date.now() + (flags.timeout ?? Number.POSITIVE_INFINITY);
-  let current = await session.client.call("lane_show", { lane_id });
-  if (!isSettled(current)) session.progress(`Waiting for ${lane_id}. Ctrl-C ends the wait, not the lane.`);
-  // Always wait once: only a wait asks the live gate whether the lane is still blocked.
-  do {
-    const timeout_ms = Math.max(0, Math.min(LIMITS.waitMs, deadline - Date.now()));
-    current = await session.client.call("lane_wait", { lane_id, timeout_ms });
-  } while (!isSettled(current) && Date.now() < deadline);
-  session.answer(current, (lane) => [
-    laneHeadline(lane),
-    isSettled(lane) ? laneFinalMessage(lane) : `The wait timed out; the lane is still ${lane.status}.`,
-    laneQuestion(lane),
-    next(...laneSteps(lane)),
-  ]);
-  if (flags.exitStatus && current.status !== "completed") process.exitCode = 1;
 }

@@ -77,6 +77,19 @@ export async function rebind(
   session.answer(lane, (bound) => [`Bound ${lane_id} to ${bound.plan_revision_id}.`, ...laneOutcome(bound)]);
 }
 
+export async function archive(session: Session, lane_id: string): Promise<void> {
+  session.answer(await session.client.call("lane_archive", { lane_id }), ({ torn_down }) => [
+    `Archived ${lane_id}.${torn_down ? "" : " Its work stays, and a message wakes it."}`,
+    next("lane list --archived"),
+  ]);
+}
+
+export async function keep(session: Session, lane_id: string, flags: { off?: boolean }): Promise<void> {
+  session.answer(await session.client.call("lane_keep", { lane_id, keep: !flags.off }), (lane) => [
+    `Lane ${lane_id} will ${lane.keep ? "not " : ""}be archived by itself once it has landed.`,
+  ]);
+}
+
 export async function teardown(session: Session, lane_id: string, flags: { discard?: boolean }): Promise<void> {
   session.answer(await session.client.call("lane_teardown", { lane_id, discard: flags.discard }), ({ snapshot }) => [
     lines(`Tore down ${lane_id}.`, snapshot && `Its work stays in git as commit ${shortCommit(snapshot)}.`),

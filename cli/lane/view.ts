@@ -1,19 +1,32 @@
 import type { Lane } from "../../domain/lane.ts";
-import { dollars, firstLine } from "../../domain/text.ts";
+import { dollars, firstLine, listed } from "../../domain/text.ts";
 import { type Block, indented, lines, next, table } from "../terminal/layout.ts";
 import { badge, paint } from "../terminal/paint.ts";
 import { age } from "../terminal/units.ts";
 
 export function laneBadge(lane: Lane): string {
-  return badge(lane.stranded ? "stranded" : lane.blocked ? "blocked" : lane.status);
+  const marks = [lane.stale && "stale", lane.landed && "landed", lane.archived && "archived"];
+  const status = lane.stranded ? "stranded" : lane.blocked ? "blocked" : lane.status;
+  return [status, ...marks].flatMap((word) => (word ? badge(word) : [])).join(", ");
+}
+
+export function laneClaim({ lane_type, open_claim, owned_paths }: Lane): string {
+  if (lane_type === "read_review") return "nothing: it only reads";
+  return listed(owned_paths, 30) || (open_claim ? "whatever it changes, once that is scored" : "");
 }
 
 /** The commands that make sense for a lane as it stands, the likeliest first. */
 export function laneSteps(lane: Lane): string[] {
+  return [...stepsForStatus(lane), ...(lane.told > 0 ? [`lane messages ${lane.lane_id}`] : [])];
+}
+
+function stepsForStatus(lane: Lane): string[] {
   const id = lane.lane_id;
   if (lane.stranded) return [`reset-stranded ${id} --apply`];
   if (lane.torn_down) return [];
   if (lane.blocked) return [`lane gate ${id}`];
+  if (lane.stale && lane.status === "completed") return [`lane retry ${id}`];
+  if (lane.landed) return [`lane teardown ${id}`];
   const steps = {
     pending: [`lane wait ${id}`],
     running: [`lane log ${id} -f`, `lane wait ${id}`],
@@ -30,7 +43,11 @@ export function laneSteps(lane: Lane): string[] {
 
 export function laneHeadline(lane: Lane): string {
   const isRepeated = lane.question?.question.startsWith(lane.reason);
-  return lines(`${paint("bold", lane.lane_id)}  ${laneBadge(lane)}`, !isRepeated && indented(lane.reason));
+  return lines(
+    `${paint("bold", lane.lane_id)}  ${laneBadge(lane)}`,
+    !isRepeated && indented(lane.reason),
+    lane.stale && indented("A lane that it was built on has gone on since."),
+  );
 }
 
 export function laneQuestion({ question }: Lane): Block {

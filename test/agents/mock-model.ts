@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 
 /** One reply of the model. */
 export type Step =
-  | { say: string }
+  | { say: string; after?: Promise<unknown> }
   | { shell: string }
   | { write: string; content: string }
   | { mcp: string; input: object }
@@ -37,7 +37,7 @@ function anthropic(reply: Reply, body): object[] {
   const opencode = body.tools?.some((tool) => tool.name === "read");
   function call(): [string, object] {
     if ("shell" in reply) return [opencode ? "bash" : "Bash", { command: reply.shell, description: "Run it" }];
-    if ("mcp" in reply) return [`mcp__laneward__${reply.mcp}`, reply.input];
+    if ("mcp" in reply) return [`${opencode ? "laneward_" : "mcp__laneward__"}${reply.mcp}`, reply.input];
     const { write, content } = reply as { write: string; content: string };
     return opencode ? ["write", { filePath: write, content }] : ["Write", { file_path: write, content }];
   }
@@ -99,7 +99,7 @@ function google(reply: Reply): object[] {
   // Text comes in pieces, which can split a marker.
   if ("say" in reply) return [chunk({ text: reply.say.slice(0, 4) }, false), chunk({ text: reply.say.slice(4) })];
   if ("shell" in reply) return [chunk({ functionCall: { name: "run_shell_command", args: { command: reply.shell } } })];
-  if ("mcp" in reply) throw new Error("The mock has no MCP call for this API.");
+  if ("mcp" in reply) return [chunk({ functionCall: { name: `mcp_laneward_${reply.mcp}`, args: reply.input } })];
   return [chunk({ functionCall: { name: "write_file", args: { file_path: reply.write, content: reply.content } } })];
 }
 
@@ -127,6 +127,7 @@ export async function startMockModel(): Promise<MockModel> {
     });
     const step = (steps.length > 1 ? steps.shift() : steps[0]) ?? { say: "There is no script." };
     if ("hang" in step) return;
+    if ("after" in step) await step.after;
     if (!("status" in step)) return send(response, api.events(step, body));
     response.writeHead(step.status, { "content-type": "application/json", ...step.headers });
     response.end(JSON.stringify({ type: "error", error: step.error }));

@@ -1,9 +1,11 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { AGENT_NAMES } from "../../domain/vocabulary.ts";
 import { prepareHub, type TestHub } from "../support/hub.ts";
-import { scratchDir, scratchRepo } from "../support/index.ts";
+import { scratchDir, scratchRepo, until } from "../support/index.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { toolsPath } from "./bench.ts";
 import { lanesOf } from "./lanes.ts";
@@ -75,6 +77,78 @@ test.each(AGENT_NAMES)("the real %s edits, runs a check, asks, resumes and compl
   } else expect(lane.usage.cost_usd).toBeNull();
   expect(await log(agent)).toMatch(/^> .*npm test[\s\S]*^ {4}tests-42$/m);
   expect(await log(agent)).not.toContain("dummy-");
+});
+
+const times = (text: string, word: string): number => text.split(word).length - 1;
+const send = (lane_id: string, text: string, more = {}) => hub.client.call("lane_send", { lane_id, text, ...more });
+
+test("the real claude takes messages within its turn, in order and once, across kill -9 of the hub", async () => {
+  model.script({ shell: "touch talks.txt; until [ -e .go ]; do sleep 0.05; done; rm .go" }, { say: "Both are done." });
+  const { worktree_path } = await create("talks", scratchRepo(), "Wait.", { agent: "claude", effort: "low" });
+  await until(() => existsSync(join(worktree_path, "talks.txt")));
+  expect(await send("talks", "First-word", { message_id: "one" })).toMatchObject({ delivery: "in_turn" });
+
+  const killed = hub.pids().hub;
+  process.kill(killed, "SIGKILL");
+  const repeated = await until(() => hub.pids().hub !== killed && send("talks", "First-word", { message_id: "one" }));
+  expect(repeated.delivery).toBe("in_turn");
+  expect(await send("talks", "Second-word", { message_id: "two" })).toMatchObject({ delivery: "in_turn" });
+  writeFiles(worktree_path, { ".go": "" });
+
+  expect(await settled("talks"), await log("talks")).toMatchObject({ status: "completed", run_count: 1, unread: 0 });
+  const { body } = model.requests.at(-1);
+  expect(body.match(/\w+-word/g).filter((word) => /First|Second/.test(word))).toEqual(["First-word", "Second-word"]);
+  expect(JSON.parse(body).output_config.effort).toBe("low");
+  expect(await hub.client.call("lane_turns", { lane_id: "talks" })).toMatchObject([{ message_ids: ["one", "two"] }]);
+  expect(times(await log("talks"), "It took message one.")).toBe(1);
+});
+
+test("the real claude loses no message that comes as its turn ends, and resumes for a later one", async () => {
+  let release: (value?: unknown) => void;
+  const after = new Promise((resolve) => (release = resolve));
+  model.script({ shell: "touch late.txt" }, { say: "Finished.", after }, { say: "The late one too." });
+  await create("late", scratchRepo(), "Work.", { agent: "claude" });
+  await until(() => model.requests.length === 2);
+  expect(await send("late", "Late-word")).toMatchObject({ delivery: "in_turn" });
+  release();
+  expect(await settled("late")).toMatchObject({
+    status: "completed",
+    final_message: "The late one too.",
+    usage: replies(3),
+  });
+
+  expect(await send("late", "Later-word")).toMatchObject({ delivery: "resumed" });
+  expect(await settled("late")).toMatchObject({ status: "completed", unread: 0, usage: replies(4) });
+  const { body } = model.requests.at(-1);
+  expect([times(body, "Late-word"), times(body, "Later-word")]).toEqual([1, 1]);
+});
+
+test.each(AGENT_NAMES)("the real %s calls the lane's tools, even in a run that only reads", async (agent) => {
+  const lane_id = `tools-${agent}`;
+  model.script(
+    { mcp: "list_peers", input: {} },
+    { mcp: "send_message", input: { to: "parent", text: `Word from ${agent}` } },
+    { mcp: "ask_human", input: { question: "May I go on?" } },
+    { say: "I wait." },
+  );
+  const effort = agent === "gemini" ? undefined : "high";
+  const options = { agent, effort, lane_type: "read_review", parent: "the-tester" };
+  await create(lane_id, scratchRepo(), "Look around.", options);
+  expect(await settled(lane_id), await log(lane_id)).toMatchObject({
+    status: "waiting_approval",
+    question: { kind: "approval", question: "May I go on?" },
+  });
+  expect(model.requests[1].body).toContain("the-tester");
+  expect(model.requests[0].body).not.toContain("plan_approve");
+  if (agent === "codex") expect(JSON.parse(model.requests[0].body).reasoning.effort).toBe("high");
+  const { to_parent } = await hub.client.call("lane_messages", { lane_id });
+  expect(to_parent).toMatchObject([{ text: `Word from ${agent}` }]);
+  expect((await evidence(lane_id))[0]).toMatchObject({ changed_paths: [], new_ignored_paths: [] });
+});
+
+test("an effort that the agent has no setting for is refused", async () => {
+  const creating = create("keen", scratchRepo(), "Think.", { agent: "gemini", effort: "max" });
+  await expect(creating).rejects.toMatchObject({ refusal: { field: "effort" } });
 });
 
 test.each([

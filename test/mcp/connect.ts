@@ -26,8 +26,11 @@ async function connect(transport) {
   return { client, call };
 }
 
-export function overStdio(env, { command = process.execPath, args = ["--", CLI, "mcp"] } = {}) {
-  return connect(new StdioClientTransport({ command, args, env }));
+export function overStdio(
+  env,
+  { command = process.execPath, args = ["--", CLI, "mcp"], cwd = undefined as string | undefined } = {},
+) {
+  return connect(new StdioClientTransport({ command, args, env, cwd }));
 }
 
 export function overHttp(hub) {
