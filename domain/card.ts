@@ -3,7 +3,6 @@ import { BOARD_LIMITS, COLUMNS } from "./board-words.ts";
 import { id, line, repoPath, sizeLimit } from "./fields.ts";
 import { baseRef, laneSchema, laneTaskSchema, ownedPaths } from "./lane.ts";
 import { LIMITS } from "./limits.ts";
-import { AGENT_NAMES, MODEL_TIERS } from "./vocabulary.ts";
 
 export const cardId = id
   .max(BOARD_LIMITS.cardIdLength)
@@ -26,17 +25,10 @@ export type Source = z.infer<typeof sourceSchema>;
 
 /** What a card or a loop passes on to the lanes that it opens. None has a default here, so that they can be layered. */
 export const laneOptionsSchema = z.strictObject({
-  ...laneTaskSchema.pick({ agent: true, fix_rounds: true, timeout_ms: true, budget_usd: true }).shape,
-  model: z.enum(MODEL_TIERS).optional(),
+  ...laneTaskSchema.pick({ agent: true, effort: true, host: true, timeout_ms: true, budget_usd: true }).shape,
+  ...laneTaskSchema.pick({ fix_rounds: true, checker: true, plan_first: true }).shape,
+  model: laneTaskSchema.shape.model.unwrap().optional(),
   base: baseRef.optional(),
-  checker: z
-    .union([
-      z.boolean(),
-      z.strictObject({ agent: z.enum(AGENT_NAMES).optional(), model: z.enum(MODEL_TIERS).optional() }),
-    ])
-    .optional(),
-  plan_first: z.boolean().optional(),
-  host: line(64).optional(),
 });
 export type LaneOptions = z.infer<typeof laneOptionsSchema>;
 

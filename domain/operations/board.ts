@@ -19,6 +19,7 @@ export const boardOperations = {
     method: "GET",
     path: "/board",
     safety: "read",
+    tool: true,
     description:
       "Read the board: how many cards each column has, the first of each, and the latest loops. With card_id or " +
       "loop_id, read just that card with its whole body, or that loop with its report.",
@@ -81,6 +82,7 @@ export const boardOperations = {
     method: "POST",
     path: "/board/cards",
     safety: "write",
+    tool: true,
     creates: true,
     description:
       "Add a card (give a title and a body), or change or move the card that has this card_id. Cards go to review " +
@@ -98,6 +100,7 @@ export const boardOperations = {
     method: "POST",
     path: "/cards/:card_id/start",
     safety: "write",
+    tool: true,
     creates: true,
     description:
       "Open a card's lane, with its body as the brief. Starting it twice opens one. For a further lane give a " +
@@ -123,6 +126,7 @@ export const boardOperations = {
     method: "POST",
     path: "/loops",
     safety: "write",
+    tool: true,
     creates: true,
     description:
       "Drain a column or a label: open a lane for each card that has not been started, from the top, until each " +
@@ -159,6 +163,7 @@ export const boardOperations = {
     method: "POST",
     path: "/loops/:loop_id/stop",
     safety: "write",
+    tool: true,
     description: "Stop a loop and its schedule, and return its report. Lanes that are at work go on, unless cancelled.",
     input: oneLoop.extend({ cancel_lanes: z.boolean().default(false).describe("Cancel them; their work is kept") }),
     output: loopSchema,

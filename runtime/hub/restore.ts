@@ -1,4 +1,5 @@
 /** Writes rows again from the workflows that own them. */
+
 import type { Client, WorkflowExecutionInfo } from "@temporalio/client";
 import pLimit from "p-limit";
 import { VERSIONS_PER_MS } from "../../domain/lane-state.ts";
@@ -6,7 +7,9 @@ import type { OutputOf } from "../../domain/operations/index.ts";
 import type { Holding } from "../../domain/requests.ts";
 import { deleteLane, restoreLane } from "../../store/admission.ts";
 import { saveCandidate } from "../../store/candidates.ts";
+import { saveCard } from "../../store/cards.ts";
 import type { Database } from "../../store/database.ts";
+import { saveLoop } from "../../store/loops.ts";
 import { savePlan, saveRevision } from "../../store/plans.ts";
 import { latestVersion, rowVersions } from "../../store/upkeep.ts";
 import { HOLDING_QUERY, SEARCH_ATTRIBUTES } from "../../workflows/messages.ts";
@@ -46,6 +49,8 @@ export function createRestorer(client: Client, taskQueue: string, database: Data
     if (holding.kind === "plan") await savePlan(database, holding.state);
     if (holding.kind === "revision") await saveRevision(database, holding.revision);
     if (holding.kind === "candidate") await saveCandidate(database, holding.state);
+    if (holding.kind === "card") await saveCard(database, holding.state);
+    if (holding.kind === "loop") await saveLoop(database, holding.state);
   }
 
   return {
@@ -79,10 +84,17 @@ export function createRestorer(client: Client, taskQueue: string, database: Data
         const holding = await read(run).catch(() => undefined);
         if (!holding) return void unreadable.push(run.workflowId);
         await write(holding);
-        kinds.push(holding.kind);
+        if (holding.kind !== "card" || !holding.state.deleted) kinds.push(holding.kind);
       });
       const count = (wanted: Holding["kind"]): number => kinds.filter((kind) => kind === wanted).length;
-      return { lanes: count("lane"), plans: count("plan"), candidates: count("candidate"), unreadable };
+      return {
+        lanes: count("lane"),
+        plans: count("plan"),
+        candidates: count("candidate"),
+        cards: count("card"),
+        loops: count("loop"),
+        unreadable,
+      };
     },
   };
 }
