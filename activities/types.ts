@@ -1,13 +1,16 @@
 /** The activities, as workflows see them. Every one is safe to run twice. */
+
 import type { Admission, Applicant } from "../domain/admission.ts";
 import type { AgentSession } from "../domain/agent-run.ts";
 import type { CandidateState, Readiness } from "../domain/candidate-state.ts";
+import type { CardState } from "../domain/card-state.ts";
 import type { Refusal } from "../domain/errors.ts";
 import type { ChecksReport } from "../domain/evidence.ts";
 import type { Assignment } from "../domain/grading.ts";
 import type { LaneSpec } from "../domain/lane.ts";
 import type { Grading, Loss, Preparation, Removal, Turn, Verification } from "../domain/lane-events.ts";
 import type { LaneState } from "../domain/lane-state.ts";
+import type { CardOrder, Choice, LoopSettings, LoopState, Progress } from "../domain/loop-state.ts";
 import type { Spoken } from "../domain/messages.ts";
 import type { Finding, Layer, PlanChanges } from "../domain/plan.ts";
 import type { Declaration, PlanState, RevisionContent } from "../domain/plan-state.ts";
@@ -31,6 +34,21 @@ export interface Bookkeeping {
   saveCandidate(state: CandidateState): Promise<void>;
   readiness(revisionId: string): Promise<Readiness>;
   rejectedFindings(revisionId: string): Promise<Rejection[]>;
+}
+
+export interface BoardBookkeeping {
+  saveCard(state: CardState): Promise<void>;
+  saveLoop(state: LoopState): Promise<void>;
+  /** The first cards that a loop could start. Null while Postgres is being rebuilt. */
+  chooseCards(settings: LoopSettings, except: string[], count: number): Promise<Choice[] | null>;
+  lanesThatWentOn(lanes: { lane_id: string; as_of: string }[]): Promise<string[]>;
+}
+
+export interface DrainActivities {
+  /** Opens the card's lane and waits until it is settled, or the round closes. Null if the card is not this loop's. */
+  workCard(order: CardOrder): Promise<Progress | null>;
+  scheduleLoop(loopId: string, everyMs: number, expiresAt: string): Promise<void>;
+  unscheduleLoop(loopId: string): Promise<void>;
 }
 
 export interface GraphOrder {

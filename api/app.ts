@@ -3,6 +3,8 @@ import express, { type ErrorRequestHandler, type Express, type RequestHandler } 
 import { ERROR_STATUS, messageOf, type Refusal, Refused } from "../domain/errors.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { createAuth } from "./auth.ts";
+import { cardHandlers } from "./board/card-handlers.ts";
+import { loopHandlers } from "./board/loops.ts";
 import type { ServerDependencies } from "./dependencies.ts";
 import { streamEvents } from "./events.ts";
 import { candidateHandlers } from "./handlers/candidates.ts";
@@ -61,6 +63,8 @@ export function createApp(dependencies: ServerDependencies): Express {
     ...laneWaitHandlers(dependencies),
     ...laneChangeHandlers(dependencies),
     ...messageHandlers(dependencies),
+    ...cardHandlers(dependencies),
+    ...loopHandlers(dependencies),
     ...planHandlers(dependencies),
     ...candidateHandlers(dependencies),
     ...gitHubHandlers(dependencies),

@@ -1,4 +1,5 @@
 /** The hub's side of every message to a workflow. */
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -37,9 +38,11 @@ import {
   SEARCH_ATTRIBUTES,
   type WorkflowType,
 } from "../workflows/messages.ts";
+import { type BoardWorkflows, createBoardWorkflows } from "./board/workflows.ts";
 
 /** Each throws `Refused` (unavailable) if Temporal cannot be reached. */
 export interface Workflows {
+  board: BoardWorkflows;
   openLane(opening: LaneOpening, parks: boolean): Promise<OpenReply>;
   /** Replaces a lane's workflow with one that goes on from this state. */
   restartLane(state: LaneState): Promise<void>;
@@ -220,6 +223,8 @@ export function createWorkflows(
         client.workflow.signalWithStart("candidate", { ...start, args: [input], signal: NUDGE_SIGNAL }),
       );
     },
+
+    board: createBoardWorkflows({ client, options, updateWithStart, reaching, envelope, doubt }),
 
     abortable: (signal, work) => client.withAbortSignal(signal, work),
   };

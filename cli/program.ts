@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { VERSION } from "../runtime/version.ts";
+import { CARD_COMMANDS, LOOP_COMMANDS } from "./commands/board.ts";
 import { declare, refuseBadUsage } from "./commands/declare.ts";
 import { HUB_COMMANDS, UPKEEP_COMMANDS } from "./commands/hub.ts";
 import { LANE_COMMANDS } from "./commands/lane.ts";
@@ -26,7 +27,7 @@ export function createProgram(): Command {
   refuseBadUsage(program);
   const sections = {
     "Hub:": HUB_COMMANDS,
-    "Work:": [LANE_COMMANDS, PLAN_COMMANDS, LAND_COMMAND],
+    "Work:": [LANE_COMMANDS, PLAN_COMMANDS, CARD_COMMANDS, LOOP_COMMANDS, LAND_COMMAND],
     "Set-up:": SETUP_COMMANDS,
     "Upkeep:": UPKEEP_COMMANDS,
   };

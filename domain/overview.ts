@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Lane, laneSchema, questionSchema } from "./lane.ts";
+import type { BoardEvent } from "./loop.ts";
 import { candidateSchema, findingSchema, planSummarySchema } from "./plan.ts";
 import { LANE_STATUSES, type NotificationClass } from "./vocabulary.ts";
 
@@ -39,6 +40,7 @@ export type HubEvent =
   | { type: "lane_deleted"; lane_id: string }
   | { type: "plan"; plan_id: string }
   | { type: "app_evidence"; lane_id: string }
+  | BoardEvent
   | { type: "resync" };
 
 export interface Notification {

@@ -1,7 +1,10 @@
 /** What is sent to a workflow, and what it answers. */
+
 import type { CandidateState } from "./candidate-state.ts";
+import type { CardState } from "./card-state.ts";
 import type { Refusal } from "./errors.ts";
 import type { LaneOpening, LaneState } from "./lane-state.ts";
+import type { LoopState } from "./loop-state.ts";
 import type { Delivery } from "./messages.ts";
 import type { Finding, PlanChanges, Revision } from "./plan.ts";
 import type { Declaration, PlanState, RevisionContent } from "./plan-state.ts";
@@ -65,6 +68,8 @@ export type Holding =
   | { kind: "refused" }
   | { kind: "lane"; state: LaneState }
   | { kind: "deleted"; lane_id: string; key: string }
+  | { kind: "card"; state: CardState }
+  | { kind: "loop"; state: LoopState }
   | { kind: "plan"; state: PlanState }
   | { kind: "revision"; revision: RevisionContent }
   | { kind: "candidate"; state: CandidateState };

@@ -1,3 +1,4 @@
+import { standingOnCard } from "../domain/card-state.ts";
 import { applicantOf, isAtGate, type LaneState, landingOf, viewOf, workOf } from "../domain/lane-state.ts";
 import { needsPerson } from "../domain/settled.ts";
 import { isUnfinished } from "../domain/vocabulary.ts";
@@ -21,6 +22,9 @@ const COLUMNS = {
   held_until: "bigint",
   cost_usd: "double precision",
   run_count: "integer",
+  card_id: "text",
+  card_stage: "text",
+  card_mark: "text",
   needs_person: "boolean",
   stranded: "boolean",
   torn_down: "boolean",
@@ -58,6 +62,7 @@ export function rowValues(state: LaneState): unknown[] {
   const { arrival, common_dir, agent } = applicantOf(state);
   const row: Record<Column, unknown> = {
     ...view,
+    ...standingOnCard(state),
     key: state.key,
     version: state.version,
     arrival,

@@ -2,9 +2,10 @@ import { Refused } from "../domain/errors.ts";
 import type { Database } from "./database.ts";
 import initial from "./migrations/001-initial.ts";
 import laneStanding from "./migrations/002-lane-standing.ts";
+import board from "./migrations/003-board.ts";
 
 /** Forward only. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [initial, laneStanding];
+export const MIGRATIONS: readonly string[] = [initial, laneStanding, board];
 
 const TAKE_TURN = "SELECT pg_advisory_xact_lock(hashtext('laneward.migrations'));";
 

@@ -1,3 +1,5 @@
 export { candidate } from "./candidate.ts";
+export { card } from "./card.ts";
 export { deletion, lane } from "./lane.ts";
+export { loop, tick } from "./loop.ts";
 export { plan, revision } from "./plan.ts";

@@ -1,7 +1,7 @@
 /** The names and shapes by which the hub talks to workflows. */
 import { defineSearchAttributeKey } from "@temporalio/common";
 
-export const WORKFLOW_TYPES = ["lane", "deletion", "plan", "revision", "candidate"] as const;
+export const WORKFLOW_TYPES = ["lane", "deletion", "plan", "revision", "candidate", "card", "loop", "tick"] as const;
 export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
 
 /**
@@ -26,6 +26,10 @@ export const LANE_UPDATES = [
 ] as const;
 export const LANE_SIGNALS = ["answer", "planRevised", "dependencyMoved", "sync"] as const;
 export const PLAN_UPDATES = ["submit", "revise", "apply", "approve"] as const;
+export const CARD_UPDATES = ["edit", "move", "delete"] as const;
+export const LOOP_UPDATES = ["stop"] as const;
+/** From a loop's schedule, which cannot sign. It can only bring the next round forward. */
+export const TICK_SIGNAL = "tick";
 export const CANDIDATE_UPDATES = ["build", "adjudicate", "teardown"] as const;
 
 /** Tells a lane at the gate, or a candidate, to look again. It carries nothing, so anyone may send it. */

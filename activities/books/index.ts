@@ -55,6 +55,7 @@ export function createBooks(parts: BookParts): Books {
   async function spread(view: Lane, claimChanged: boolean): Promise<void> {
     const { lane_id, status, plan_id } = view;
     publish({ type: "lane", lane: view });
+    if (view.card_id) publish({ type: "card", card_id: view.card_id });
     if (status === "running" && !claimChanged) return;
     const freed = [claimSubject(lane_id)];
     // A lane that is cancelled takes with it any usage limit that it met.

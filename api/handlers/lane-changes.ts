@@ -11,6 +11,7 @@ import { newestRevision, taskOf } from "../../domain/plan-state.ts";
 import { clip, jsonBytes } from "../../domain/text.ts";
 import { findLane, liveDependants } from "../../store/lanes.ts";
 import { findPlan } from "../../store/plans.ts";
+import { releaseLane } from "../board/cards.ts";
 import type { ApiDependencies, Handlers, Upkeep } from "../dependencies.ts";
 import { strandedRefusal, temporalAway } from "../workflows.ts";
 import { agentName, granted, notFound, requireLane, showLane, tidyTask, within } from "./common.ts";
@@ -203,6 +204,7 @@ export function laneChangeHandlers(api: ApiDependencies): Handlers<Changes> {
       if (dependant) {
         throw new Refused(conflict(`Lane ${dependant} is built on lane ${lane_id}.`, `Tear ${dependant} down first.`));
       }
+      await releaseLane(api, state.spec);
       await workflows.deleteLane(lane_id, state.key);
       return { lane_id, deleted: true };
     },

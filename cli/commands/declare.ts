@@ -5,7 +5,7 @@ import type { Session } from "../session.ts";
 /** It receives the session, then the command's arguments in order, then its flags. */
 type Handler = (session: Session, ...input: never[]) => Promise<void>;
 
-type Flag = [flag: string, help: string, parse?: (typed: string, earlier: never) => unknown];
+export type Flag = [flag: string, help: string, parse?: (typed: string, earlier: never) => unknown];
 
 interface Action {
   name: string;

@@ -1,6 +1,5 @@
 import { InvalidArgumentError } from "commander";
-
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+import { parseDuration } from "../../domain/duration.ts";
 
 export function wholeNumber(typed: string): number {
   if (!/^\d{1,15}$/.test(typed)) throw new InvalidArgumentError("It must be a whole number.");
@@ -12,12 +11,10 @@ export function dollarAmount(typed: string): number {
   return Number(typed.replace("$", ""));
 }
 
-/** The unit is required, since "30" could mean any of them. */
 export function duration(typed: string): number {
-  const [, amount, unit = ""] = /^(\d*\.?\d+) ?(ms|s|m|h)$/.exec(typed.toLowerCase()) ?? [];
-  const unitMs = UNIT_MS[unit];
-  if (!unitMs) throw new InvalidArgumentError("It must be a time with its unit, such as 90s, 20m or 2h.");
-  return Math.round(Number(amount) * unitMs);
+  const ms = parseDuration(typed);
+  if (ms === null) throw new InvalidArgumentError("It must be a time with its unit, such as 90s, 20m or 2h.");
+  return ms;
 }
 
 /** For a flag that may be repeated, or given a list with commas. */

@@ -76,6 +76,8 @@ export const hubOperations = {
       lanes: z.number(),
       plans: z.number(),
       candidates: z.number(),
+      cards: z.number(),
+      loops: z.number(),
       unreadable: z.array(z.string()).describe("Workflows whose state could not be read"),
     }),
   }),

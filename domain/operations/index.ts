@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { boardOperations } from "./board.ts";
 import { gitHubOperations } from "./github.ts";
 import { hubOperations } from "./hub.ts";
 import { laneOperations } from "./lanes.ts";
@@ -10,6 +11,7 @@ export const operations = {
   ...laneOperations,
   ...messageOperations,
   ...planOperations,
+  ...boardOperations,
   ...gitHubOperations,
 };
 

@@ -23,6 +23,7 @@ import { migrate } from "../../store/migrate.ts";
 import type { HubConfig } from "../config/types.ts";
 import { ensureSigningKey, ensureToken } from "../secrets.ts";
 import { VERSION } from "../version.ts";
+import { createBoard } from "./board.ts";
 import { startChores } from "./chores.ts";
 import { createHubGitHub } from "./github.ts";
 import { assembleHost, machineOf } from "./machine.ts";
@@ -89,17 +90,27 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
     return { activeLimit: config.activeLimit, now: Date.now(), paused };
   };
   const { notify: classes, webhookUrl } = config;
+  const notify = createNotifier({ classes, webhookUrl, hubUrl, settings, exec, secrets: parts.secrets, log });
+  const board = createBoard({
+    client,
+    taskQueue,
+    database,
+    workflows,
+    feed,
+    notify,
+    isRestoring: () => restorations > 0,
+  });
   const books = createBooks({
     database,
     peers: workflows,
     gateContext,
     isRestoring: () => restorations > 0,
     publish: feed.publish,
-    notify: createNotifier({ classes, webhookUrl, hubUrl, settings, exec, secrets: parts.secrets, log }),
+    notify,
     onMissing: (laneId) =>
       void reconciler.reconcile(laneId).catch((error) => log.warn({ err: error }, "Not reconciled")),
   });
-  const reconciler = createReconciler({ client, taskQueue, database, workflows, books, host, feed });
+  const reconciler = createReconciler({ client, taskQueue, database, workflows, books, host, feed, mend: board.mend });
   const github = createHubGitHub({
     client: createClient({ url: `http://127.0.0.1:${config.port}`, token: () => token, channel: "http" }),
     exec,
@@ -123,10 +134,10 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   }
 
   const [worker, { behind, ahead }] = await Promise.all([
-    temporal.createWorker({ ...books.activities, ...host.activities, ...github.activities }),
+    temporal.createWorker({ ...books.activities, ...host.activities, ...github.activities, ...board.activities }),
     restorer.compare(false),
   ]);
-  for (const workflowId of ahead) reconciler.doubt(workflowId);
+  for (const workflowId of [...ahead, ...(await board.running())]) reconciler.doubt(workflowId);
   // Restoring is counted before the worker runs, so that no lane is admitted on rows that are not all there.
   const caughtUp = behind.length > 0 ? restore(behind) : books.reopenGate();
   const working = worker.run().catch(crash);
@@ -134,7 +145,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   if (restored) log.warn(restored, "Postgres was behind Temporal, and has caught up");
 
   const reconcile = async (laneId: string): Promise<void> => void (await reconciler.reconcile(laneId));
-  const app = createApp({
+  const api: ServerDependencies = {
     database,
     workflows,
     feed,
@@ -168,7 +179,9 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
       },
       isRestoring: () => restorations > 0,
     },
-  });
+  };
+  board.connect(api);
+  const app = createApp(api);
   const server = createServer({ keepAliveTimeout: 60_000 }, app).listen(config.port, "127.0.0.1");
   await once(server, "listening");
   const isEmbedded = config.database.embedded;
