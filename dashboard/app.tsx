@@ -14,9 +14,24 @@ import { INBOX_LINK, route } from "./route.ts";
 import { announcement } from "./ui/action.tsx";
 import { confirmation } from "./ui/dialog.tsx";
 import { Empty } from "./ui/layout.tsx";
+import { lazy } from "./ui/lazy.tsx";
 import { Command } from "./ui/text.tsx";
 
-const NAMES = { inbox: "Needs you", lanes: "Lanes", plans: "Plans", unknown: "No such page" };
+const BoardView = lazy(async () => (await import("./board/board-view.tsx")).BoardView);
+const CardView = lazy(async () => (await import("./board/card-view.tsx")).CardView);
+const LoopsView = lazy(async () => (await import("./loops/list-view.tsx")).LoopsView);
+const LoopView = lazy(async () => (await import("./loops/loop-view.tsx")).LoopView);
+const HostsView = lazy(async () => (await import("./hosts/hosts-view.tsx")).HostsView);
+
+const NAMES = {
+  inbox: "Needs you",
+  board: "Board",
+  lanes: "Lanes",
+  plans: "Plans",
+  loops: "Loops",
+  hosts: "Hosts",
+  unknown: "No such page",
+};
 
 /** A lane's tabs, and the list under any filter, are one page: moving among them keeps the focus and the scroll. */
 const page = computed(() => ("id" in route.value ? `${route.value.view} ${route.value.id}` : route.value.view));
@@ -52,6 +67,16 @@ function View(): VNode {
       return <PlansView />;
     case "plan":
       return <PlanView id={shown.id} />;
+    case "board":
+      return <BoardView filter={shown.filter} />;
+    case "card":
+      return <CardView id={shown.id} />;
+    case "loops":
+      return <LoopsView />;
+    case "loop":
+      return <LoopView id={shown.id} />;
+    case "hosts":
+      return <HostsView />;
     case "unknown":
       return (
         <>

@@ -20,7 +20,7 @@ export function ago(ms: number): string {
   return ms < 60_000 ? "just now" : `${duration(ms).split(" ")[0]} ago`;
 }
 
-export function cost({ cost_usd }: Usage, budget: number | null = null): string {
+export function cost({ cost_usd }: Pick<Usage, "cost_usd">, budget: number | null = null): string {
   if (budget === null) return cost_usd === null ? "–" : dollars(cost_usd);
   return cost_usd === null ? `– (budget ${dollars(budget)})` : `${dollars(cost_usd)} of ${dollars(budget)}`;
 }
@@ -51,6 +51,9 @@ export const QUESTION_NAMES: Record<QuestionKind, string> = {
   setup: "Set-up failed",
   nested_repository: "Nested repository",
   dependency_conflict: "Dependencies conflict",
+  plan: "Proposed approach",
+  checker: "The checker objects",
+  collision: "Claims collide",
   budget: "Over budget",
   account: "Account problem",
   fault: "Fault",

@@ -5,7 +5,7 @@ import { showsKeys } from "./keyboard.ts";
 import { connection } from "./live/events.ts";
 import { signedOut } from "./live/hub.ts";
 import { needsCount } from "./live/overview.ts";
-import { INBOX_LINK, lanesLink, PLANS_LINK, type Route, route } from "./route.ts";
+import { boardLink, HOSTS_LINK, INBOX_LINK, LOOPS_LINK, lanesLink, PLANS_LINK, type Route, route } from "./route.ts";
 import { Dialog } from "./ui/dialog.tsx";
 import { Icon } from "./ui/icon.tsx";
 import { storedSignal } from "./ui/stored.ts";
@@ -18,12 +18,17 @@ effect(() => {
 
 const KEYS = [
   [["g", "n"], "Go to Needs you"],
+  [["g", "b"], "Go to Board"],
   [["g", "l"], "Go to Lanes"],
   [["g", "p"], "Go to Plans"],
+  [["g", "o"], "Go to Loops"],
+  [["g", "h"], "Go to Hosts"],
   [["j"], "Next card or row"],
   [["k"], "Previous card or row"],
+  [["←", "↑", "↓", "→"], "Go to a card nearby on the board"],
+  [["Shift", "an arrow"], "Move that card"],
   [["Enter"], "Open it, or type its decision"],
-  [["Ctrl or ⌘", "Enter"], "Send the decision"],
+  [["Ctrl or ⌘", "Enter"], "Send the decision, message or form"],
   [["Esc"], "Leave the box, or close a dialog"],
   [["?"], "Show these keys"],
 ] as const;
@@ -75,11 +80,20 @@ export function Header(): VNode {
           <a href={INBOX_LINK} aria-current={current("inbox")}>
             Needs you {needsCount.value > 0 && <span class="count urgent">{needsCount.value}</span>}
           </a>
+          <a href={boardLink()} aria-current={current("board", "card")}>
+            Board
+          </a>
           <a href={lanesLink()} aria-current={current("lanes", "lane")}>
             Lanes
           </a>
           <a href={PLANS_LINK} aria-current={current("plans", "plan")}>
             Plans
+          </a>
+          <a href={LOOPS_LINK} aria-current={current("loops", "loop")}>
+            Loops
+          </a>
+          <a href={HOSTS_LINK} aria-current={current("hosts")}>
+            Hosts
           </a>
         </nav>
         <span class={`connection ${connection.value}`}>

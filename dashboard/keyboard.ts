@@ -1,9 +1,16 @@
 import { signal } from "@preact/signals";
-import { INBOX_LINK, lanesLink, PLANS_LINK } from "./route.ts";
+import { boardLink, HOSTS_LINK, INBOX_LINK, LOOPS_LINK, lanesLink, PLANS_LINK } from "./route.ts";
 
 export const showsKeys = signal(false);
 
-const DESTINATIONS: Record<string, string> = { n: INBOX_LINK, l: lanesLink(), p: PLANS_LINK };
+const DESTINATIONS: Record<string, string> = {
+  n: INBOX_LINK,
+  b: boardLink(),
+  l: lanesLink(),
+  p: PLANS_LINK,
+  o: LOOPS_LINK,
+  h: HOSTS_LINK,
+};
 
 /** Moves the focus among the view's cards or rows, starting from the first one on screen. */
 function step(by: 1 | -1): void {

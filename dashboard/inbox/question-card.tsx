@@ -38,7 +38,7 @@ function Outcome({ asked: { lane_id, approval_id } }: { asked: Asked }): VNode {
 
 export function QuestionCard({ asked, isOpen, onLanePage }: ShownQuestion & { onLanePage?: boolean }): VNode {
   const { approval_id, lane_id, kind } = asked;
-  const isAgents = kind === "approval" || kind === "host_verification";
+  const isAgents = kind === "approval" || kind === "plan" || kind === "host_verification";
   const id = useId();
   const action = useAction();
   const [beaten, setBeaten] = useState(false);
@@ -46,8 +46,7 @@ export function QuestionCard({ asked, isOpen, onLanePage }: ShownQuestion & { on
   // The event of our own answer can arrive before its reply.
   const closed = beaten || (!isOpen && !action.busy);
 
-  const answer: Deed = async () => {
-    const decision = drafts.value[approval_id]?.decision.trim();
+  const answer = async (decision = drafts.value[approval_id]?.decision.trim()): ReturnType<Deed> => {
     if (!decision) throw invalid("decision", "The decision is empty.", "Type what the agent should do.");
     if (decision.length > LIMITS.decisionLength) {
       throw invalid("decision", `The decision is longer than ${LIMITS.decisionLength} characters.`, "Shorten it.");
@@ -120,6 +119,11 @@ export function QuestionCard({ asked, isOpen, onLanePage }: ShownQuestion & { on
         ) : (
           <ActionButton action={action} deed={answer} primary>
             Answer
+          </ActionButton>
+        )}
+        {!closed && kind === "plan" && !draft.decision.trim() && (
+          <ActionButton action={action} deed={() => answer("Go ahead as proposed.")}>
+            Go ahead as proposed
           </ActionButton>
         )}
         {!closed && isAgents && <span class="hint wide-only">or Ctrl+Enter</span>}

@@ -9,11 +9,14 @@ import { CandidateCard } from "../plans/candidate.tsx";
 import { FindingCard } from "../plans/finding-card.tsx";
 import { laneLink, lanesLink } from "../route.ts";
 import { Empty, Loaded, Section, useFirst } from "../ui/layout.tsx";
+import { lazy } from "../ui/lazy.tsx";
 import { Status } from "../ui/status.tsx";
 import { Elapsed } from "../ui/time.tsx";
 import { LaneCard } from "./lane-card.tsx";
 import { QuestionCard } from "./question-card.tsx";
 import { useQuestions } from "./questions.ts";
+
+const HostCard = lazy(async () => (await import("../hosts/host-card.tsx")).HostCard);
 
 const CARDS_AT_ONCE = 20;
 const RUNNING_SHOWN = 8;
@@ -38,8 +41,8 @@ function Group<Item>({ title, items, count = items.length, card }: GroupProps<It
 
 function Decisions({ pending, status }: { pending: Pending; status: HubStatus }): VNode {
   const [questions, markShown] = useQuestions(pending.waiting_approval);
-  const { plans, failed, blocked, candidates, findings } = pending;
-  if ([questions, plans, failed, blocked, candidates, findings].every((list) => list.length === 0)) {
+  const { plans, failed, blocked, candidates, findings, hosts = [] } = pending;
+  if ([questions, plans, failed, blocked, candidates, findings, hosts].every((list) => list.length === 0)) {
     if (Object.values(status.lanes).every((count) => count === 0)) return <FirstLane />;
     return (
       <Empty title="Nothing needs you" icon="good">
@@ -63,6 +66,7 @@ function Decisions({ pending, status }: { pending: Pending; status: HubStatus })
         items={plans}
         card={(plan) => <ApprovalCard key={plan.revision_id} summary={plan} />}
       />
+      <Group title="Hosts that hold up lanes" items={hosts} card={(host) => <HostCard key={host.name} host={host} />} />
       <Group title="Failed" items={failed} card={(lane) => <LaneCard key={lane.lane_id} lane={lane} />} />
       <Group title="Blocked" items={blocked} card={(lane) => <LaneCard key={lane.lane_id} lane={lane} />} />
       <Group

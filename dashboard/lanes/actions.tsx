@@ -64,6 +64,18 @@ const revive: LaneDeed = async ({ lane_id }) => {
   throw new Refused(conflict(result?.refusal ?? "The lane is not stranded.", "See its history in Temporal."));
 };
 
+const archive: LaneDeed = async ({ lane_id }) => {
+  await hub.call("lane_archive", { lane_id });
+  return `Archived ${lane_id}. A message wakes it.`;
+};
+
+const toggleKeep: LaneDeed = async ({ lane_id, keep }) => {
+  await hub.call("lane_keep", { lane_id, keep: !keep });
+  return keep ? `Once it has landed, ${lane_id} will be archived.` : `Keeping ${lane_id} out of the archive.`;
+};
+
+const move: LaneDeed = async (lane) => (await import("../hosts/move.tsx")).showMoveLane(lane);
+
 interface LaneButtonsProps {
   lane: Lane;
   action: Action;
@@ -84,18 +96,30 @@ function RebindButton({ lane: { lane_id, plan_id, revision, blocked }, action }:
 }
 
 /** The buttons for all that can be done to the lane as it stands. */
-export function LaneButtons({ lane, action }: LaneButtonsProps): VNode {
+export function LaneButtons({ lane, action, canMove }: LaneButtonsProps & { canMove?: boolean }): VNode {
   const button = (text: string, deed: LaneDeed, primary = false): VNode => (
     <ActionButton key={text} action={action} deed={() => deed(lane)} primary={primary}>
       {text}
     </ActionButton>
   );
-  if (lane.torn_down) return button("Delete", forget);
+  const archiving = !lane.archived && !isUnfinished(lane.status) && button("Archive", archive);
+  if (lane.torn_down) {
+    return (
+      <>
+        {archiving}
+        {button("Delete", forget)}
+      </>
+    );
+  }
   if (lane.stranded) return button("Revive", revive, true);
   return (
     <>
       {lane.plan_id && lane.status !== "cancelled" && <RebindButton lane={lane} action={action} />}
       {(lane.status === "failed" || lane.status === "cancelled") && button("Retry", retry, true)}
+      {lane.status === "completed" && lane.stale && button("Bring up to date", retry, true)}
+      {canMove && button("Move", move)}
+      {lane.status === "completed" && !lane.archived && button(lane.keep ? "Stop keeping" : "Keep", toggleKeep)}
+      {archiving}
       {isUnfinished(lane.status) ? button("Cancel", cancel) : button("Tear down", teardown)}
     </>
   );

@@ -38,7 +38,33 @@ export function CommandResults({ results, openFailures }: { results: CommandResu
   );
 }
 
-function Report({ report, isNewest }: { report: Exclude<Evidence, { kind: "run" }>; isNewest: boolean }): VNode {
+export const VERDICT_NAMES = { pass: "Passed", reject: "Rejected", unreadable: "Unreadable" };
+
+function Verdict({ grade, isNewest }: { grade: Extract<Evidence, { kind: "checker" }>; isNewest: boolean }): VNode {
+  return (
+    <div class="section">
+      <div class="spread">
+        <div class="titled">
+          <h2>{isNewest ? "The checker's verdict" : "An earlier verdict"}</h2>
+          <Status state={grade.verdict} text={VERDICT_NAMES[grade.verdict]} />
+          <span class="hint">{grade.agent}</span>
+        </div>
+        <Ago at={grade.at} />
+      </div>
+      <div class="panel padded">
+        <Prose text={grade.reasons || "It gave no reasons."} />
+      </div>
+    </div>
+  );
+}
+
+function Report({
+  report,
+  isNewest,
+}: {
+  report: Extract<Evidence, { kind: "setup" | "checks" }>;
+  isNewest: boolean;
+}): VNode {
   const isSetup = report.kind === "setup";
   return (
     <div class="section">
@@ -64,9 +90,12 @@ export function LaneChecks({ lane: { lane_id } }: { lane: Lane }): VNode {
         if (reports.length > 0) {
           return (
             <div class="stack">
-              {reports.map((report, index) => (
-                <Report key={`${report.kind} ${report.at}`} report={report} isNewest={index === 0} />
-              ))}
+              {reports.map((report, index) => {
+                const key = `${report.kind} ${report.at}`;
+                if (report.kind === "checker") return <Verdict key={key} grade={report} isNewest={index === 0} />;
+                const isNewest = report === reports.find(({ kind }) => kind !== "checker");
+                return <Report key={key} report={report} isNewest={isNewest} />;
+              })}
             </div>
           );
         }

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
+import type { Host } from "../../domain/host.ts";
 import type { Lane } from "../../domain/lane.ts";
 import { cost, folderName, label, tokens } from "../format.ts";
 import { QuestionCard } from "../inbox/question-card.tsx";
 import { useQuestions } from "../inbox/questions.ts";
-import { useLane } from "../live/queries.ts";
-import { LANE_TABS, type LaneTab, laneLink, lanesLink, planLink } from "../route.ts";
+import { allHosts, useLane } from "../live/queries.ts";
+import { cardLink, HOSTS_LINK, LANE_TABS, type LaneTab, laneLink, lanesLink, planLink } from "../route.ts";
 import { useAction } from "../ui/action.tsx";
 import { HistoryLink, Loaded } from "../ui/layout.tsx";
 import { lazy } from "../ui/lazy.tsx";
@@ -17,11 +18,13 @@ import { LaneLog } from "./log.tsx";
 import { Claim } from "./summary.tsx";
 import { Timeline } from "./timeline.tsx";
 
-const LaneDiff = lazy(async () => (await import("./diff.tsx")).LaneDiff);
+const LaneChanges = lazy(async () => (await import("./changes.tsx")).LaneChanges);
+const Messages = lazy(async () => (await import("./messages.tsx")).Messages);
 
-const TABS = { timeline: Timeline, log: LaneLog, diff: LaneDiff, checks: LaneChecks };
+const TABS = { timeline: Timeline, messages: Messages, log: LaneLog, diff: LaneChanges, checks: LaneChecks };
 
-function Facts({ lane }: { lane: Lane }): VNode {
+function Facts({ lane, hosts }: { lane: Lane; hosts: Host[] }): VNode {
+  const host = hosts.find(({ name }) => name === lane.host);
   return (
     <dl class="facts">
       <Fact name="Repository">
@@ -35,6 +38,11 @@ function Facts({ lane }: { lane: Lane }): VNode {
       <Fact name="Agent">
         {lane.agent} <span class="hint">{lane.model}</span>
       </Fact>
+      {hosts.length > 1 && (
+        <Fact name="Host">
+          <a href={HOSTS_LINK}>{lane.host}</a> {host && host.status !== "healthy" && <Status state={host.status} />}
+        </Fact>
+      )}
       <Fact name="Time">
         <Elapsed lane={lane} />
       </Fact>
@@ -45,6 +53,17 @@ function Facts({ lane }: { lane: Lane }): VNode {
       {lane.plan_id && (
         <Fact name="Plan">
           <a href={planLink(lane.plan_id)}>{lane.plan_id}</a> <span class="hint">revision {lane.revision}</span>
+        </Fact>
+      )}
+      {lane.card_id && (
+        <Fact name="Card">
+          <a href={cardLink(lane.card_id)}>{lane.card_id}</a>
+        </Fact>
+      )}
+      {lane.groups.length > 0 && <Fact name="Groups">{lane.groups.join(", ")}</Fact>}
+      {lane.landed && (
+        <Fact name="Landed as">
+          <code title={lane.landed}>{lane.landed.slice(0, 8)}</code>
         </Fact>
       )}
       {lane.depends_on.length > 0 && (
@@ -81,7 +100,9 @@ function Questions({ lane }: { lane: Lane }): VNode {
 function LanePage({ lane, tab }: { lane: Lane; tab: LaneTab }): VNode {
   const action = useAction();
   const Tab = TABS[tab];
-  const landable = lane.status === "completed" && lane.lane_type === "write" && !lane.torn_down && !lane.plan_id;
+  const hosts = allHosts().data.value ?? [];
+  const isStanding = lane.status === "completed" && !lane.torn_down && !lane.landed;
+  const landable = isStanding && lane.lane_type === "write" && !lane.plan_id && !lane.stale;
   return (
     <>
       <div class="page-head">
@@ -90,12 +111,14 @@ function LanePage({ lane, tab }: { lane: Lane; tab: LaneTab }): VNode {
             <h1>{lane.lane_id}</h1>
             <Status state={laneState(lane)} />
             {lane.torn_down && <Status state="superseded" text="Torn down" />}
+            {lane.archived && <Status state="archived" />}
+            {lane.keep && <Status state="pending" text="Kept" />}
           </div>
           <p class="subtitle">{lane.title}</p>
         </div>
         <div class="actions">
           <HistoryLink url={lane.history_url} />
-          <LaneButtons lane={lane} action={action} />
+          <LaneButtons lane={lane} action={action} canMove={hosts.length > 1 && lane.status !== "completed"} />
         </div>
       </div>
       {action.problem}
@@ -105,19 +128,24 @@ function LanePage({ lane, tab }: { lane: Lane; tab: LaneTab }): VNode {
           <div class="standing">
             <Prose text={lane.reason} />
             {lane.doing && <p class="hint one-line">{lane.doing}</p>}
+            {isStanding && lane.stale && (
+              <p class="hint">A lane that it was built on has gone on since. Bring it up to date before you land it.</p>
+            )}
             {landable && (
               <p class="hint">
-                To commit its work to your branch, run <code>laneward land {lane.lane_id}</code>
+                To commit its work to your branch, run <code>laneward land {lane.lane_id}</code>; add <code>--pr</code>{" "}
+                for a pull request.
               </p>
             )}
           </div>
         )}
-        <Facts lane={lane} />
+        <Facts lane={lane} hosts={hosts} />
       </div>
       <nav class="tabs" aria-label="Lane">
         {LANE_TABS.map((name) => (
           <a key={name} href={laneLink(lane.lane_id, name)} aria-current={name === tab ? "page" : undefined}>
             {label(name)}
+            {name === "messages" && lane.unread > 0 && <span class="count">{lane.unread}</span>}
           </a>
         ))}
       </nav>

@@ -1,10 +1,9 @@
 import type { VNode } from "preact";
-import { useId } from "preact/hooks";
 import { LANE_STATUSES } from "../../domain/vocabulary.ts";
-import { folderName } from "../format.ts";
 import { overview } from "../live/overview.ts";
 import { allPlans, useLanes } from "../live/queries.ts";
 import { type LaneFilter, lanesLink } from "../route.ts";
+import { Filter, repoOptions } from "../ui/filter.tsx";
 import { Empty, Loaded, More } from "../ui/layout.tsx";
 import { stateLabel } from "../ui/status.tsx";
 import { FirstLane } from "./first-lane.tsx";
@@ -12,54 +11,19 @@ import { LaneTable } from "./table.tsx";
 
 const PAGE_SIZE = 50;
 
-interface FilterProps {
-  title: string;
-  field: keyof LaneFilter;
-  filter: LaneFilter;
-  options: [value: string, text: string][];
-}
-
-function Filter({ title, field, filter, options }: FilterProps): VNode {
-  const id = useId();
-  const chosen = filter[field] ?? "";
-  const choose = (value: string): void => {
-    location.hash = lanesLink({ ...filter, [field]: value });
-  };
-  // A link may name a value that the hub does not list.
-  const all = new Map([[chosen, chosen], ["", "All"], ...options]);
-  return (
-    <div class="field">
-      <label for={id}>{title}</label>
-      <select id={id} value={chosen} onChange={(event) => choose(event.currentTarget.value)}>
-        {[...new Set(["", ...options.map(([value]) => value), chosen])].map((value) => (
-          <option key={value} value={value}>
-            {all.get(value)}
-          </option>
-        ))}
-      </select>
-    </div>
-  );
-}
-
 function Filters({ filter }: { filter: LaneFilter }): VNode {
   const repos = overview.data.value?.repos ?? [];
   const plans = allPlans().data.value ?? [];
-  const namesDiffer = new Set(repos.map(folderName)).size === repos.length;
+  const by = (field: keyof LaneFilter) => ({
+    chosen: filter[field]?.toString(),
+    link: (value: string) => lanesLink({ ...filter, [field]: value }),
+  });
   return (
     <div class="filters">
-      <Filter
-        title="Status"
-        field="status"
-        filter={filter}
-        options={LANE_STATUSES.map((status) => [status, stateLabel(status)])}
-      />
-      <Filter
-        title="Repository"
-        field="repo"
-        filter={filter}
-        options={repos.map((repo) => [repo, namesDiffer ? folderName(repo) : repo])}
-      />
-      <Filter title="Plan" field="plan_id" filter={filter} options={plans.map(({ plan_id }) => [plan_id, plan_id])} />
+      <Filter title="Status" {...by("status")} options={LANE_STATUSES.map((status) => [status, stateLabel(status)])} />
+      <Filter title="Repository" {...by("repo")} options={repoOptions(repos)} />
+      <Filter title="Plan" {...by("plan_id")} options={plans.map(({ plan_id }) => [plan_id, plan_id])} />
+      <Filter title="Show" {...by("archived")} none="Current" options={[["true", "Archived"]]} />
     </div>
   );
 }

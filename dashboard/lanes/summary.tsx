@@ -16,7 +16,13 @@ export function LaneHeading({ lane }: { lane: Described }): VNode {
 }
 
 export function Claim({ lane, most }: { lane: Described; most?: number }): VNode {
-  return lane.lane_type === "read_review" ? <span>Read only</span> : <Paths paths={lane.owned_paths} most={most} />;
+  if (lane.lane_type === "read_review") return <span>Read only</span>;
+  if (!lane.open_claim) return <Paths paths={lane.owned_paths} most={most} />;
+  return (
+    <span class="paths" title="It may change what no other lane claims, and claims that when it is scored">
+      {lane.owned_paths.length > 0 ? "Open, now" : "Open"} <Paths paths={lane.owned_paths} most={most} />
+    </span>
+  );
 }
 
 export function LaneContext({ lane }: { lane: Described }): VNode {

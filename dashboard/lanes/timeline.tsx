@@ -11,6 +11,7 @@ import { Loaded } from "../ui/layout.tsx";
 import { type State, stateLabel, TONES } from "../ui/status.tsx";
 import { Fact, Paths, Prose } from "../ui/text.tsx";
 import { Ago } from "../ui/time.tsx";
+import { VERDICT_NAMES } from "./checks.tsx";
 import { decidedBy } from "./story.tsx";
 
 interface Moment {
@@ -61,10 +62,16 @@ function evidenceMoment(evidence: Evidence, lane: Lane): Moment {
     return {
       at: evidence.started_at,
       state: outcome,
-      title: `Run: ${stateLabel(outcome).toLowerCase()}`,
+      title: `${evidence.fix_round ? `Fix round ${evidence.fix_round}` : "Run"}: ${stateLabel(outcome).toLowerCase()}`,
       aside: aside.filter(Boolean).join(" · "),
       body: <RunDetails run={evidence} />,
     };
+  }
+  if (evidence.kind === "checker") {
+    const { verdict, agent, duration_ms, usage, reasons } = evidence;
+    const aside = [agent, preciseDuration(duration_ms), ...(usage.cost_usd === null ? [] : [dollars(usage.cost_usd)])];
+    const title = `Checker: ${VERDICT_NAMES[verdict].toLowerCase()}`;
+    return { at, state: verdict, title, aside: aside.join(" · "), body: reasons && quote(reasons) };
   }
   const [name, state, commands] =
     evidence.kind === "setup"

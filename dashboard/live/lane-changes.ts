@@ -10,6 +10,7 @@ export function laneMoves(matters: (lane: Lane) => boolean = () => true): (event
     const stage = JSON.stringify([
       [lane.created_at, lane.status, lane.reason, lane.blocked, lane.stranded, lane.torn_down],
       [lane.run_count, lane.snapshot, lane.question?.approval_id, lane.plan_revision_id],
+      [lane.unread, lane.archived, lane.host],
     ]);
     const moved = seen.get(lane.lane_id) !== stage;
     seen.set(lane.lane_id, stage);

@@ -19,12 +19,13 @@ function apply(status: HubStatus, event: HubEvent): HubStatus {
   return same ? status : { ...status, pending: { ...pending, waiting_approval, failed, blocked } };
 }
 
+const IRRELEVANT = ["card", "loop", "app_evidence"];
 const moved = laneMoves();
 
 export const overview = createQuery<HubStatus>({
   read: (signal) => hub.call("laneward_status", {}, signal),
   apply,
-  outdatedBy: (event) => event.type !== "lane" || moved(event),
+  outdatedBy: (event) => (event.type === "lane" ? moved(event) : !IRRELEVANT.includes(event.type)),
 });
 overview.start();
 

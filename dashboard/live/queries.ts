@@ -1,4 +1,5 @@
 import { useRef } from "preact/hooks";
+import type { Host } from "../../domain/host.ts";
 import type { Lane } from "../../domain/lane.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import type { HubEvent } from "../../domain/overview.ts";
@@ -13,7 +14,7 @@ export interface Listing<Item> {
   hasMore: boolean;
 }
 
-async function readPages<Item>(
+export async function readPages<Item>(
   count: number,
   readPage: (limit: number, last: Item | undefined) => Promise<Item[]>,
 ): Promise<Listing<Item>> {
@@ -28,7 +29,8 @@ async function readPages<Item>(
   return { items: items.slice(0, count), hasMore: items.length > count };
 }
 
-function matches(lane: Lane, { status, repo, plan_id }: LaneFilter): boolean {
+function matches(lane: Lane, { status, repo, plan_id, archived }: LaneFilter): boolean {
+  if (lane.archived !== Boolean(archived)) return false;
   return (!status || lane.status === status) && (!repo || lane.repo === repo) && (!plan_id || lane.plan_id === plan_id);
 }
 
@@ -55,7 +57,7 @@ export function useLanes(filter: LaneFilter, pageSize: number): Query<Listing<La
         return listing?.hasMore === true && listing.items.length < count.current;
       },
     };
-  }, [filter.status, filter.repo, filter.plan_id]);
+  }, [filter.status, filter.repo, filter.plan_id, filter.archived]);
   const showMore = (): void => {
     count.current += pageSize;
     query.refresh();
@@ -79,6 +81,19 @@ export function allPlans(): Query<PlanSummary[]> {
   });
   planList.start();
   return planList;
+}
+
+let hostList: Query<Host[]> | undefined;
+
+/** For the hosts' names and health, which change seldom. Their counts of lanes are not kept current. */
+export function allHosts(): Query<Host[]> {
+  if (hostList) return hostList;
+  hostList = createQuery<Host[]>({
+    read: (signal) => hub.call("host_list", {}, signal),
+    outdatedBy: (event) => event.type === "host",
+  });
+  hostList.start();
+  return hostList;
 }
 
 export function useLane(lane_id: string): Query<Lane> {

@@ -6,17 +6,21 @@ import { refusalOf } from "../live/hub.ts";
 import { Problem } from "./layout.tsx";
 
 const ANNOUNCEMENT_MS = 4000;
+const MS_PER_LETTER = 70;
 
 /** What the last action did. It outlives the card that the action removed. */
 export const announcement = signal<string | null>(null);
 let clearing: number | undefined;
 
-function announce(text: string): void {
+export function announce(text: string): void {
   announcement.value = text;
   clearTimeout(clearing);
-  clearing = setTimeout(() => {
-    announcement.value = null;
-  }, ANNOUNCEMENT_MS);
+  clearing = setTimeout(
+    () => {
+      announcement.value = null;
+    },
+    Math.max(ANNOUNCEMENT_MS, text.length * MS_PER_LETTER),
+  );
 }
 
 /** Resolves to what it did, or to null if the person thought better of it. */

@@ -1,6 +1,8 @@
 import type { VNode } from "preact";
-import type { ChecksReport, RunOutcome } from "../../domain/evidence.ts";
+import type { ChecksReport, Evidence, RunOutcome } from "../../domain/evidence.ts";
+import type { HostStatus } from "../../domain/host.ts";
 import type { Lane } from "../../domain/lane.ts";
+import type { Diagnosis } from "../../domain/overview.ts";
 import type { Candidate, Finding, Layer } from "../../domain/plan.ts";
 import type { LaneStatus } from "../../domain/vocabulary.ts";
 import { label } from "../format.ts";
@@ -13,6 +15,12 @@ export type State =
   | Candidate["status"]
   | ChecksReport["overall"]
   | Finding["state"]
+  | HostStatus
+  | Diagnosis["status"]
+  | Extract<Evidence, { kind: "checker" }>["verdict"]
+  | "warned"
+  | "landed"
+  | "archived"
   | "blocked"
   | "stranded"
   | "approved"
@@ -25,11 +33,14 @@ export type Tone = "idle" | "busy" | "asking" | "held" | "good" | "bad" | "off";
 export const TONES: Record<State, Tone> = {
   pending: "idle",
   no_findings: "idle",
+  not_joined: "idle",
   running: "busy",
   building: "busy",
   waiting_approval: "asking",
   asked: "asking",
   open: "asking",
+  warning: "asking",
+  warned: "asking",
   blocked: "held",
   stale: "held",
   deferred: "held",
@@ -41,10 +52,20 @@ export const TONES: Record<State, Tone> = {
   succeeded: "good",
   approved: "good",
   accepted: "good",
+  healthy: "good",
+  ok: "good",
+  pass: "good",
+  landed: "good",
+  silent: "bad",
+  fault: "bad",
+  reject: "bad",
+  unreadable: "bad",
   failed: "bad",
   stranded: "bad",
   unrunnable: "bad",
   account_error: "bad",
+  revoked: "off",
+  archived: "off",
   cancelled: "off",
   stopped: "off",
   interrupted: "off",
@@ -56,8 +77,10 @@ export const TONES: Record<State, Tone> = {
 
 export const stateLabel = (state: State): string => (state === "waiting_approval" ? "Asking" : label(state));
 
-export function laneState(lane: Lane): State {
+export function laneState(lane: Pick<Lane, "status" | "stranded" | "blocked"> & Partial<Lane>): State {
   if (lane.stranded) return "stranded";
+  if (lane.status === "completed" && lane.landed) return "landed";
+  if (lane.status === "completed" && lane.stale) return "stale";
   return lane.blocked ? "blocked" : lane.status;
 }
 

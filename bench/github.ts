@@ -1,0 +1,31 @@
+import { startMockGitHub } from "../test/github/mock-github.ts";
+import { scratchRepo } from "../test/support/index.ts";
+import { report, sample, timed } from "./report.ts";
+import { runCli, settled, startBenchHub, task } from "./stage.ts";
+
+const LANDINGS = 7;
+const ISSUES = 200;
+
+/** GitHub is a mock on loopback, and the remote a folder, so these are Laneward's own costs. */
+export async function github(): Promise<void> {
+  const mock = await startMockGitHub();
+  const hub = await startBenchHub(4, mock.env);
+  const repo = scratchRepo();
+  const project = mock.host(repo);
+
+  for (const flags of [["--pr"], []]) {
+    const samples = await sample(LANDINGS, async () => {
+      const { lane_id } = await hub.client.call("lane_create", task(repo));
+      await settled(hub, lane_id);
+      return timed(() => runCli(hub, ["land", lane_id, "--yes", ...flags]));
+    });
+    report({ name: ["CLI: land", ...flags, "a lane"].join(" "), unit: "ms", samples });
+  }
+
+  for (let n = 0; n < ISSUES; n++) project.issue(`Issue ${n}`, ["ready"], { body: "A line of an issue.\n".repeat(50) });
+  const importing = (): Promise<number> => timed(() => runCli(hub, ["card", "import", "ready"], { cwd: repo.path }));
+  report({ name: `CLI: import ${ISSUES} issues`, unit: "ms", samples: [await importing()] });
+  report({ name: `CLI: import them again, with none new`, unit: "ms", samples: await sample(5, importing) });
+  await hub.stop();
+  mock.stop();
+}
