@@ -134,6 +134,7 @@ export async function start(
     lane_type: flags.review ? "read_review" : "write",
     brief: await readBrief(flags.brief, "brief"),
     owned_paths: flags.path,
+    parent: "cli",
     ...laneOptions(flags),
   });
   const lane = await session.client.call("lane_show", { lane_id: card.started });

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { COLUMNS, LOOP_STATUSES } from "../board-words.ts";
 import { cardEditSchema, cardId, cardSchema, cardSpecSchema, column, label, laneOptionsSchema } from "../card.ts";
 import { id, repoPath } from "../fields.ts";
-import { brief, ownedPaths } from "../lane.ts";
+import { brief, laneSpecSchema, ownedPaths } from "../lane.ts";
 import { LIMITS } from "../limits.ts";
 import { loopSchema, loopSpecSchema, loopSummarySchema } from "../loop.ts";
 import { LANE_TYPES } from "../vocabulary.ts";
@@ -110,6 +110,7 @@ export const boardOperations = {
       lane_type: z.enum(LANE_TYPES).default("write"),
       brief: brief.optional().describe("Instead of the card's body"),
       owned_paths: ownedPaths.optional().describe("Instead of the card's"),
+      parent: laneSpecSchema.shape.parent,
       ...laneOptionsSchema.shape,
     }),
     output: cardSchema.extend({ started: z.string().describe("The lane that was opened, now or before") }),

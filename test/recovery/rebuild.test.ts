@@ -79,6 +79,8 @@ describe("invariant 3: Postgres is rebuilt from Temporal", () => {
       lanes: 3,
       plans: 1,
       candidates: 1,
+      cards: 0,
+      loops: 0,
       unreadable: [],
     });
     expect(await everything()).toEqual(before);
