@@ -69,6 +69,7 @@ const runEvidenceSchema = z.object({
   outside_claim: z.array(z.string()),
   new_ignored_paths: z.array(z.string()),
   git_refusals: z.array(z.string()),
+  fix_round: z.number().optional().describe("Which fix round it was, if it was one"),
   heard: z.array(z.string()).optional().describe("The messages that it took"),
   result: z.unknown().optional().describe("The value that fits the lane's result_schema"),
 });

@@ -154,7 +154,8 @@ export function judgeTurn(before: LaneState, turn: Turn, now: number): Change {
   const { snapshot, changed_count, changed_paths, outside_claim, new_ignored_paths } = turn.capture;
   const at = new Date(now).toISOString();
   const found = { changed_count, changed_paths, outside_claim, new_ignored_paths };
-  const ran: RunEvidence = { kind: "run", at, ...run, snapshot: snapshot.commit, ...found };
+  const round = before.fix_rounds_used > 0 && { fix_round: before.fix_rounds_used };
+  const ran: RunEvidence = { kind: "run", at, ...run, snapshot: snapshot.commit, ...found, ...round };
   const facts = {
     snapshot,
     session: session ?? before.session,
