@@ -22,6 +22,10 @@ function matches(given: unknown, expected: string): boolean {
 
 const forbidden = (error: string, hint: string): Refused => new Refused({ code: "forbidden", error, hint });
 
+export function bearerOf({ headers }: Request): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
+}
+
 export interface Auth {
   /** Refuses a foreign Host (DNS rebinding) and a page of another origin. */
   checkOrigin: RequestHandler;
@@ -48,7 +52,8 @@ export function createAuth(token: string, hostName: string): Auth {
     checkOrigin(request, _response, next) {
       const { host = "", origin } = request.headers;
       const name = host.toLowerCase().replace(/:\d+$/, "");
-      if (name !== hostName && !LOOPBACK_NAMES.includes(name)) {
+      // Over TLS the certificate does this: a browser will not take the hub for the page's own server.
+      if (!request.secure && name !== hostName && !LOOPBACK_NAMES.includes(name)) {
         throw forbidden("The Host header does not name this hub.", "Reach it as localhost or 127.0.0.1.");
       }
       if (origin !== undefined && origin.replace(/^https?:\/\//, "") !== host) {
@@ -60,7 +65,7 @@ export function createAuth(token: string, hostName: string): Auth {
     authorise(request, openTo) {
       if (openTo === "anyone") return "http";
       const stated = request.headers[CHANNEL_HEADER];
-      const bearer = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
+      const bearer = bearerOf(request);
       if (matches(bearer, token))
         return CHANNELS.find((channel) => channel === stated && stated !== "dashboard") ?? "http";
 
@@ -80,7 +85,12 @@ export function createAuth(token: string, hostName: string): Auth {
     signIn(request, response, next) {
       if (request.query.token === undefined) return next();
       if (!matches(request.query.token, token)) throw unauthorised("The token is not this hub's.");
-      response.cookie(cookieName, session, { httpOnly: true, sameSite: "strict", maxAge: SESSION_DAYS * 86_400_000 });
+      response.cookie(cookieName, session, {
+        httpOnly: true,
+        secure: request.secure,
+        sameSite: "strict",
+        maxAge: SESSION_DAYS * 86_400_000,
+      });
       response.redirect(303, `/#key=${pageKey}`);
     },
   };

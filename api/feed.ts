@@ -15,6 +15,10 @@ export interface NumberedEvent {
 export interface Feed {
   publish(event: HubEvent): void;
   reportDoing(laneId: string, text: string | null): void;
+  /** What the lanes on a host say while it is away. Null once it is back. */
+  reportAbsence(host: string, text: string | null): void;
+  /** Tells clients of lanes that have not changed, but now read differently. */
+  presentAgain(lanes: Lane[]): void;
   /** Adds to a stored lane what only the running hub knows. */
   present(lane: Lane): Lane;
   historyUrl(workflowId: string): string | null;
@@ -36,17 +40,23 @@ export function createFeed({ temporalUi, namespace }: { temporalUi: string | nul
   let count = 0;
   const running = new Map<string, Lane>();
   const doing = new Map<string, string>();
+  const absences = new Map<string, string>();
   const doingDue = new Set<string>();
 
   const historyUrl: Feed["historyUrl"] = (workflowId) =>
     temporalUi &&
     `${temporalUi}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`;
 
-  const present: Feed["present"] = (lane) => ({
-    ...lane,
-    doing: lane.status === "running" ? (doing.get(lane.lane_id) ?? null) : null,
-    history_url: historyUrl(lane.workflow_id),
-  });
+  const present: Feed["present"] = (lane) => {
+    const isMoving = lane.status === "running" || (lane.status === "pending" && !lane.blocked);
+    const absence = isMoving && !lane.stranded ? absences.get(lane.host) : undefined;
+    return {
+      ...lane,
+      reason: absence ?? lane.reason,
+      doing: lane.status === "running" && !absence ? (doing.get(lane.lane_id) ?? null) : null,
+      history_url: historyUrl(lane.workflow_id),
+    };
+  };
 
   function broadcast(event: HubEvent): void {
     const numbered = { id: `${boot}-${++count}`, event };
@@ -73,7 +83,14 @@ export function createFeed({ temporalUi, namespace }: { temporalUi: string | nul
       if (event.type === "plan") emitter.emit(`plan/${event.plan_id}`);
     },
 
+    reportAbsence: (host, text) => void (text === null ? absences.delete(host) : absences.set(host, text)),
+
+    presentAgain(lanes) {
+      for (const lane of lanes) broadcast({ type: "lane", lane: present(lane) });
+    },
+
     reportDoing(laneId, text) {
+      if (text === (doing.get(laneId) ?? null)) return;
       if (text === null) doing.delete(laneId);
       else doing.set(laneId, text);
       if (text === null || doingDue.has(laneId)) return;

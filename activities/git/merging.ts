@@ -69,9 +69,18 @@ async function holds(git: Git, repo: string, change: Change, since: string, tip:
   return false;
 }
 
+/** Of a lane that went on after it was landed, only what is new: the whole would conflict with its own earlier part. */
+async function sinceLanding(git: Git, repo: string, base: Commit, work: Work): Promise<Change> {
+  const { landed, start, snapshot } = work;
+  if (!landed || !(await holds(git, repo, { start, snapshot: landed }, work.base_commit, base))) return work;
+  return { start: landed, snapshot: await commitTree(git, repo, snapshot.tree, [landed.commit], "Since its landing") };
+}
+
 /** Judged by content, so a squash or a rebase counts. So does landing a combination in which others edited the work. */
 export async function isLanded(git: Git, repo: string, work: Work, tip: Commit): Promise<boolean> {
-  if (await holds(git, repo, work, work.base_commit, tip)) return true;
+  const change = await sinceLanding(git, repo, tip, work);
+  // What is new may undo what was landed, so that an older commit would seem to hold it.
+  if (await holds(git, repo, change, change === work ? work.base_commit : tip.commit, tip)) return true;
   const contains = ["for-each-ref", "--format=%(objectname)", "--contains", work.snapshot.commit, COMBINED_REFS];
   for (const [name] of (await git.text({ repo }, contains)).matchAll(/\w+/g)) {
     const [combined, base] = await readObjects(git, { repo }, [name, `${name}^1`]);
@@ -140,8 +149,9 @@ export async function combine(git: Git, repo: string, base: Commit, works: reado
       result = work.snapshot;
       continue;
     }
-    const descendant = work.start.commit === base.commit ? result.commit : undefined;
-    const { tree, conflicts } = await merge(work, result.tree, descendant);
+    const change = await sinceLanding(git, repo, base, work);
+    const descendant = change.start.commit === base.commit ? result.commit : undefined;
+    const { tree, conflicts } = await merge(change, result.tree, descendant);
     if (conflicts) {
       const files = conflicts.slice(0, LIMITS.listedPaths);
       const against = await blame(git, repo, included.slice(0, index), files);

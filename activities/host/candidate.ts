@@ -1,4 +1,5 @@
 /** The steps that only a candidate has. */
+
 import { ownerOf } from "../../domain/claims.ts";
 import { Refused } from "../../domain/errors.ts";
 import { MANIFEST_PATH } from "../../domain/manifest.ts";
@@ -12,13 +13,12 @@ import { combine, rememberCombination } from "../git/merging.ts";
 import { changedPaths, readObjects, resolveCommit } from "../git/objects.ts";
 import { patchText } from "../git/patches.ts";
 import type { HostActivities, Reading } from "../types.ts";
+import { judgingRun, MOST_PATCH_BYTES } from "./judging.ts";
 import type { HostParts } from "./parts.ts";
 import { assertPresent } from "./steps.ts";
 import type { Turns } from "./turns.ts";
 
-const MOST_PATCH_BYTES = 200_000;
 const MOST_PATCH_FILES = 1000;
-const REPLY_LENGTH = 100_000;
 const EXCERPT_LINES = 20;
 
 type CandidateSteps = Pick<HostActivities, "combineWork" | "cleanRun" | "readCandidate">;
@@ -86,18 +86,11 @@ export function createCandidateSteps(parts: HostParts, turns: Turns): CandidateS
 
         const prompt = readerPrompt(...(await splitPatch(checkout, reader.test_paths)), rejected);
         const request = {
+          ...judgingRun(workspace, prompt, signal),
           ...choice,
-          workspace,
-          prompt,
-          resume: null,
           lastCounted: null,
           timeoutMs: settings.readerTimeoutMs,
           budgetUsd: null,
-          checks: [],
-          env: {},
-          messageLength: REPLY_LENGTH,
-          signal,
-          onDoing: () => {},
         };
         let run = await agents.run(request);
         if (run.outcome === "interrupted") run = await agents.run({ ...request, lastCounted: run.run_id });

@@ -31,7 +31,10 @@ export const HUB_COMMANDS: Declaration[] = [
     name: "doctor",
     summary: "Check agents, sandbox, git, servers and repository",
     details: "It gives the fix for each fault, works while the hub is down, and exits 1 if there is a fault.",
-    flags: [["--repo <path>", "the repository to check (default: LANE_REPO, else the current one)"]],
+    flags: [
+      ["--repo <path>", "the repository to check (default: LANE_REPO, else the current one)"],
+      ["--host <name>", "have that host check itself instead"],
+    ],
     load: async () => (await import("../hub/doctor.ts")).doctor,
   },
 ];

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { createRequire } from "node:module";
 import { json, text } from "node:stream/consumers";
+import { connectSecurely, splitPin } from "../../runtime/pin.ts";
 
 // An `import` of node:http reads all its exports, and on newer Nodes that loads the code behind `fetch`.
 const load = createRequire(import.meta.url);
@@ -10,17 +11,21 @@ const load = createRequire(import.meta.url);
  * minutes of silence, which is ordinary for `lane wait` and `lane log -f`.
  */
 export const plainFetch: typeof fetch = async (url, init = {}) => {
-  const { request }: typeof import("node:http") = load(/^https:/i.test(String(url)) ? "node:https" : "node:http");
+  const isSecure = /^https:/i.test(String(url));
+  const { request }: typeof import("node:http") = load(isSecure ? "node:https" : "node:http");
+  const signal = init.signal ?? undefined;
+  const { authorization = "", ...headers } = (init.headers ?? {}) as Record<string, string>;
+  const { bearer, pin } = splitPin(authorization);
+  const socket = isSecure ? await connectSecurely(new URL(String(url)), pin, { signal }) : null;
   const options = {
     method: init.method,
-    headers: init.headers as Record<string, string>,
-    signal: init.signal ?? undefined,
+    headers: bearer ? { ...headers, authorization: bearer } : headers,
+    signal,
+    // One connection a call: a kept one may have been closed by a hub that has since restarted.
+    ...(socket ? { createConnection: () => socket, defaultPort: 443 } : { agent: false }),
   };
   const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-    // One connection a call: a kept one may have been closed by a hub that has since restarted.
-    request(String(url), { ...options, agent: false }, resolve)
-      .on("error", reject)
-      .end(init.body);
+    request(String(url), options, resolve).on("error", reject).end(init.body);
   });
   const status = reply.statusCode ?? 0;
   return {

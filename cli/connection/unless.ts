@@ -1,11 +1,1 @@
-import { type ErrorCode, Refused } from "../../domain/errors.ts";
-
-/** The reply, or null if it was refused with this code. */
-export async function unless<T>(code: ErrorCode, reply: Promise<T>): Promise<T | null> {
-  try {
-    return await reply;
-  } catch (error) {
-    if (error instanceof Refused && error.refusal.code === code) return null;
-    throw error;
-  }
-}
+export { unless } from "../../domain/unless.ts";

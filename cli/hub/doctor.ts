@@ -1,5 +1,6 @@
 import { Refused } from "../../domain/errors.ts";
 import type { OutputOf } from "../../domain/operations/index.ts";
+import { LOCAL_HOST } from "../../domain/placement.ts";
 import { counted } from "../../domain/text.ts";
 import { findRepository } from "../repository.ts";
 import type { Session } from "../session.ts";
@@ -24,8 +25,14 @@ async function examine(session: Session, repo: string | undefined): Promise<Outp
   }
 }
 
-export async function doctor(session: Session, flags: { repo?: string }): Promise<void> {
-  const report = await examine(session, findRepository(session, flags.repo) ?? undefined);
+export async function doctor(
+  session: Session,
+  { repo, host = LOCAL_HOST }: { repo?: string; host?: string },
+): Promise<void> {
+  const report =
+    host === LOCAL_HOST
+      ? await examine(session, findRepository(session, repo) ?? undefined)
+      : await session.client.call("host_doctor", { name: host });
   session.answer(report, ({ checks }) => {
     const nameWidth = Math.max(...checks.map((check) => check.name.length));
     const count = (status: string): string => counted(checks.filter((check) => check.status === status).length, status);

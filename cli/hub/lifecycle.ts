@@ -1,5 +1,7 @@
 import { Refused } from "../../domain/errors.ts";
 import { counted, listed } from "../../domain/text.ts";
+import { loadHubConfig } from "../../runtime/config/hub.ts";
+import { listenUrl } from "../../runtime/config/listen.ts";
 import { down, up } from "../../runtime/supervisor/index.ts";
 import type { Session } from "../session.ts";
 import { fields, hanging, lines, next } from "../terminal/layout.ts";
@@ -9,6 +11,7 @@ export async function start(session: Session, flags: { detach?: boolean }): Prom
   const detach = flags.detach ?? false;
   const { stopped, ...running } = await up({ envFile: session.envFile, detach, progress: session.progress });
   for (const warning of running.warnings) session.progress(`Warning: ${warning}`);
+  const { listen } = loadHubConfig(session.envFile);
   const kind = (embedded: boolean): string => (embedded ? "embedded" : "external");
   session.answer(running, ({ hub_url, temporal, postgres, home, pid }) => [
     lines(
@@ -16,6 +19,7 @@ export async function start(session: Session, flags: { detach?: boolean }): Prom
       fields(
         [
           ["Hub", hub_url],
+          ["Other machines", listen && listenUrl(listen)],
           ["Temporal", `${temporal.address} (${kind(temporal.embedded)}, namespace ${temporal.namespace})`],
           ["Temporal UI", temporal.ui_url],
           ["Postgres", `${postgres.where} (${kind(postgres.embedded)})`],

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { processVariables } from "../../runtime/config/environment.ts";
+import { splitPin } from "../../runtime/pin.ts";
 import type { Session } from "../session.ts";
 
 const FAILS_WITHIN_MS = 1500;
@@ -27,7 +28,7 @@ export async function open(session: Session, flags: { print?: boolean }): Promis
   // A hub that is down, or a wrong token, is better explained here than by a browser.
   await session.client.call("lane_list", { limit: 1 });
   const { hubUrl, token } = session.config;
-  const signIn = `${hubUrl}/?${new URLSearchParams({ token: token() ?? "" })}`;
+  const signIn = `${hubUrl}/?${new URLSearchParams({ token: splitPin(token() ?? "").bearer })}`;
   const opened = !flags.print && (await browse(signIn));
   if (!opened && !flags.print) session.progress("No browser could be opened. Visit this address, and keep it private:");
   session.answer({ opened, url: opened ? hubUrl : signIn }, ({ url }) => [

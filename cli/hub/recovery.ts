@@ -25,8 +25,9 @@ export async function resetStranded(
 
 export async function rebuild(session: Session): Promise<void> {
   session.progress("Reading every workflow from Temporal…");
-  session.answer(await session.client.call("rebuild", {}), ({ lanes, plans, candidates, unreadable }) => [
+  session.answer(await session.client.call("rebuild", {}), ({ lanes, plans, candidates, cards, loops, unreadable }) => [
     `Rebuilt ${counted(lanes, "lane")}, ${counted(plans, "plan")} and ${counted(candidates, "candidate")}.`,
+    cards + loops > 0 && `Rebuilt ${counted(cards, "card")} and ${counted(loops, "loop")}.`,
     unreadable.length > 0 && hanging("Could not be read: ", listed(unreadable, 50)),
     unreadable.length > 0 && next("reset-stranded"),
   ]);

@@ -4,6 +4,7 @@ import { AGENT_NAMES, MODEL_TIERS, type ModelTier, NOTIFICATION_CLASSES } from "
 import { clientConfigOf, hubPort } from "./client.ts";
 import { databaseConfigOf } from "./database.ts";
 import { baseFolder, processVariables, readSource, type Source } from "./environment.ts";
+import { listenConfigOf } from "./listen.ts";
 import { embeddedPorts, temporalConfigOf } from "./temporal.ts";
 import type { HubConfig } from "./types.ts";
 import * as kind from "./values.ts";
@@ -36,8 +37,12 @@ export function cacheFolder(variables: Variables): string {
   return join(baseFolder(variables, "XDG_CACHE_HOME", underHome), "laneward");
 }
 
-function hostSettingsOf({ home, variables }: Source, envFile: string | undefined): HostSettings {
-  const privateFiles = [envFile && resolve(envFile), variables.TEMPORAL_TLS_CLIENT_KEY_PATH];
+export function hostSettingsOf({ home, variables }: Source, envFile: string | undefined): HostSettings {
+  const privateFiles = [
+    envFile && resolve(envFile),
+    variables.TEMPORAL_TLS_CLIENT_KEY_PATH,
+    variables.LANEWARD_TLS_KEY_PATH,
+  ];
   return {
     home,
     cacheDir: cacheFolder(variables),
@@ -52,6 +57,10 @@ function hostSettingsOf({ home, variables }: Source, envFile: string | undefined
     privateFiles: privateFiles.filter((path): path is string => Boolean(path)),
     variables,
   };
+}
+
+export function activeLimitOf(variables: Variables): number {
+  return setting(variables, "MAX_ACTIVE_LANES", kind.wholeNumber(1, 10_000)) ?? 3;
 }
 
 function notifiedClasses(variables: Variables): HubConfig["notify"] {
@@ -73,7 +82,8 @@ export function loadHubConfig(envFile?: string, environment = processVariables()
     client: clientConfigOf(source),
     host: hostSettingsOf(source, envFile),
     port,
-    activeLimit: setting(variables, "MAX_ACTIVE_LANES", kind.wholeNumber(1, 10_000)) ?? 3,
+    listen: listenConfigOf(variables, port),
+    activeLimit: activeLimitOf(variables),
     archiveAfterMs: setting(variables, "LANEWARD_ARCHIVE_AFTER_MS", kind.milliseconds) ?? 24 * 60 * MINUTE_MS,
     temporal,
     database: databaseConfigOf(variables, home),

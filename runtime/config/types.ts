@@ -35,10 +35,19 @@ export interface DatabaseConfig {
   url: string;
 }
 
+/** Where the hub listens for other machines, always over TLS. */
+export interface ListenConfig {
+  address: string;
+  port: number;
+  /** Null for a certificate that the hub makes itself. */
+  files: { cert: string; key: string } | null;
+}
+
 export interface HubConfig {
   client: ClientConfig;
   host: HostSettings;
   port: number;
+  listen: ListenConfig | null;
   activeLimit: number;
   archiveAfterMs: number;
   temporal: TemporalConfig;

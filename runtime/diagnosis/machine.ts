@@ -42,6 +42,6 @@ export function diagnoseHome(home: string): Promise<Diagnosis[]> {
   });
 }
 
-export function diagnoseSettings({ warnings }: HubConfig): Diagnosis[] {
+export function diagnoseSettings({ warnings }: Pick<HubConfig, "warnings">): Diagnosis[] {
   return warnings.map((text) => warning("settings", text, "Correct or remove the variable, then restart Laneward."));
 }

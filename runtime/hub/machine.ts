@@ -70,6 +70,7 @@ export function machineOf({ repositories, agents, jobs, logs, git, secrets }: Ho
       const agent = agents.resolve(chooseAgent(agents, task));
       const checker = checkerOf(task);
       const grader = checker && agents.resolve({ agent: checker.agent ?? null, model: checker.model, access: "read" });
+      await agents.assertAble(chooseAgent(agents, task), { effort: task.effort, resultSchema: task.result_schema });
       await jobs.confinement();
       return { ...agent, reportsCost: agent.reportsCost && (grader ?? agent).reportsCost };
     },

@@ -16,6 +16,12 @@ const VALUE_TYPES = {
   INT: IndexedValueType.INDEXED_VALUE_TYPE_INT,
 };
 
+export const ACTIVITY_OPTIONS = {
+  // An agent's run holds its activity for hours, so this must never be what limits lanes.
+  maxConcurrentActivityTaskExecutions: 10_000,
+  maxHeartbeatThrottleInterval: "1 second",
+} as const;
+
 export interface Temporal {
   client: Client;
   taskQueue: string;
@@ -57,8 +63,7 @@ async function retentionWarnings(client: Client): Promise<string[]> {
   return fix ? [`The namespace ${namespace} ${keeps}, after which a torn-down lane cannot be rebuilt. ${fix}`] : [];
 }
 
-export async function connectTemporal(config: TemporalConfig, key: Uint8Array, log: Logger): Promise<Temporal> {
-  const { address, namespace, apiKey, tls } = config;
+export function installRuntime(log: Logger): void {
   Runtime.install({
     logger: new DefaultLogger("WARN", ({ level, message, meta }) =>
       log[level === "ERROR" ? "error" : "warn"]({ meta }, message),
@@ -66,6 +71,11 @@ export async function connectTemporal(config: TemporalConfig, key: Uint8Array, l
     telemetryOptions: { logging: { filter: { core: "WARN", other: "ERROR" }, forward: {} } },
     shutdownSignals: [],
   });
+}
+
+export async function connectTemporal(config: TemporalConfig, key: Uint8Array, log: Logger): Promise<Temporal> {
+  const { address, namespace, apiKey, tls } = config;
+  installRuntime(log);
   const dataConverter: DataConverter = { payloadCodecs: [createSigningCodec(key)] };
   // Each hub has its own, since only it can read its payloads.
   const taskQueue = `laneward-${keyName(key)}`;
@@ -84,13 +94,11 @@ export async function connectTemporal(config: TemporalConfig, key: Uint8Array, l
         dataConverter,
         activities,
         workflowBundle: { codePath: fileURLToPath(new URL("./workflows.js", import.meta.url)) },
-        // An agent's run holds its activity for hours, so this must never be what limits lanes.
-        maxConcurrentActivityTaskExecutions: 10_000,
+        ...ACTIVITY_OPTIONS,
         // A task's clock starts when we take it. On a busy machine, taking many would make them all time out.
         maxConcurrentWorkflowTaskExecutions: 8,
         maxCachedWorkflows: 400,
         stickyQueueScheduleToStartTimeout: "2 seconds",
-        maxHeartbeatThrottleInterval: "1 second",
       });
     return { client, taskQueue, warnings, createWorker };
   } catch (error) {

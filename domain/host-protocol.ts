@@ -1,0 +1,59 @@
+/** What a worker and the hub say to each other. */
+import * as z from "zod";
+import { id, line } from "./fields.ts";
+import { offerSchema } from "./host.ts";
+import { diagnosisSchema } from "./overview.ts";
+
+export const WORKER_PATH = "/worker";
+export const FILE_CHUNK_BYTES = 1024 * 1024;
+export const MOST_PACK_BYTES = 2 * 1024 ** 3;
+export const MOST_HAVES = 256;
+export const MOST_TENANCIES = 5000;
+
+/** The reply to a join. */
+export interface Welcome {
+  key_id: string;
+  /** Signs this host's activity results, and nothing else. In base64. */
+  result_key: string;
+  /** The public key by which the hub's orders are known. In base64. */
+  order_key: string;
+  temporal: { namespace: string; task_queue: string; address: string; embedded: boolean };
+}
+
+/** One stay of one lane on a host. */
+export const tenancySchema = z.object({ lane_id: id, key: line(100), placement: z.coerce.number().int() });
+export type Tenancy = z.infer<typeof tenancySchema>;
+
+export const checkInSchema = offerSchema.pick({ instance: true, version: true }).extend({
+  /** Those with a step under way, and now and then all the rest. */
+  tenancies: z
+    .array(
+      tenancySchema.extend({
+        turn: line(100).nullable(),
+        is_live: z.boolean(),
+        doing: z.string().max(1000).nullable(),
+      }),
+    )
+    .max(MOST_TENANCIES),
+  checks: z.array(diagnosisSchema).max(100).optional(),
+});
+export type CheckIn = z.infer<typeof checkInSchema>;
+
+/** The reply to a check-in. Lanes are named by their keys. */
+export interface Directions {
+  /** They no longer run, though the host was never told. */
+  stop: string[];
+  /** They were moved or torn down. */
+  drop: string[];
+  /** Someone waits for this host's `checks`. */
+  examine: boolean;
+}
+
+export const commitId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, { error: "must be a commit's id" });
+
+export const wishSchema = z.strictObject({
+  want: z.array(commitId).min(1).max(8),
+  have: z.array(commitId).max(MOST_HAVES),
+});
+
+export const fileName = z.string().regex(/^\w[\w.-]{0,199}$/, { error: "must be a plain file name" });

@@ -1,0 +1,44 @@
+import { PRESETS } from "../../activities/agent/presets/index.ts";
+import type { Agents } from "../../activities/agent/types.ts";
+import { Refused } from "../../domain/errors.ts";
+import type { Offer } from "../../domain/host.ts";
+import type { LaneTask } from "../../domain/lane.ts";
+import { checkerOf } from "../../domain/lane-state.ts";
+import { ANY_HOST } from "../../domain/placement.ts";
+import { listed } from "../../domain/text.ts";
+import { AGENT_NAMES, type AgentName } from "../../domain/vocabulary.ts";
+
+export type AgentOffer = Pick<Offer, "agent" | "agents">;
+
+/** The agents that are installed on this machine. */
+export async function agentOffer(agents: Agents): Promise<AgentOffer> {
+  async function nameIfInstalled(agent: AgentName | null): Promise<string | null> {
+    const choice = { agent, access: "write", model: "balanced" } as const;
+    try {
+      return (await agents.isInstalled(choice)) ? agents.resolve(choice).name : null;
+    } catch (error) {
+      if (error instanceof Refused) return null;
+      throw error;
+    }
+  }
+  const names = await Promise.all([null, ...AGENT_NAMES].map(nameIfInstalled));
+  return { agent: names[0] ?? null, agents: [...new Set(names.flatMap((name) => name ?? []))] };
+}
+
+const reportsCost = (agent: string): boolean => AGENT_NAMES.some((name) => name === agent && PRESETS[name].reportsCost);
+
+/** The agent that a task gets on one of these hosts: the one that it names, else the first default among them. */
+export function agentAmong(offers: readonly AgentOffer[], task: LaneTask): { name: string; reportsCost: boolean } {
+  const name = task.agent ?? offers.find(({ agent }) => agent)?.agent;
+  const grader = checkerOf(task)?.agent ?? name;
+  const needed = [...new Set([name, grader])].flatMap((agent) => agent ?? []);
+  if (name && offers.some(({ agents }) => needed.every((agent) => agents.includes(agent)))) {
+    return { name, reportsCost: needed.every(reportsCost) };
+  }
+  const what = name ? `the agent ${needed.join(" and the agent ")}` : "an agent of its own";
+  const error = task.host === ANY_HOST ? `No host has ${what}.` : `Host ${task.host} does not have ${what}.`;
+  const there = listed([...new Set(offers.flatMap(({ agents }) => agents))]);
+  const mend = name ? "Install it there" : "Set LANEWARD_AGENT there";
+  const hint = `${mend} and restart the worker${there ? `, or name an agent that is there: ${there}` : ""}.`;
+  throw new Refused({ code: "no_agent", field: "host", error, hint });
+}
