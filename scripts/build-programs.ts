@@ -4,7 +4,7 @@ import { build, type Plugin } from "esbuild";
 import { routes } from "../domain/operations/routes.ts";
 
 /** These find files of their own at run time, or are loaded only by the hub. All else is bundled, to start fast. */
-const EXTERNAL = ["@temporalio/*", "@electric-sql/*", "express", "pg", "pino", "tsx"];
+const EXTERNAL = ["@temporalio/*", "@electric-sql/*", "express", "pg", "pino", "playwright-core", "tsx"];
 
 /** Without the `--`, Node itself acts on an `--env-file` anywhere among our arguments. */
 const SHEBANG = "#!/usr/bin/env -S node --\n";

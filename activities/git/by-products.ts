@@ -42,6 +42,14 @@ export async function recordByProducts(
   recorded.write(workspace, { files, folders: [...folders], ignored: status.ignored });
 }
 
+/** Those of these files that are by-products stay so, though they have changed. */
+export async function renewByProducts(workspace: Workspace, paths: readonly string[]): Promise<void> {
+  const known = recorded.read(workspace);
+  const stale = known.files.filter(([path]) => paths.includes(path));
+  for (const file of stale) file[1] = await fingerprint(join(workspace.path, file[0]));
+  if (stale.length > 0) recorded.write(workspace, known);
+}
+
 export function forgetByProductFiles(workspace: Workspace): void {
   recorded.write(workspace, { ...recorded.read(workspace), files: [] });
 }
