@@ -12,7 +12,7 @@ export async function mcp(session: Session): Promise<void> {
   if (laneId) {
     const serveLane = await loadLaneServer();
     const gitFolder = around?.lane_id === laneId ? around.gitFolder : null;
-    await serveLane({ laneId, client, ask: (question) => leaveQuestion(gitFolder, question) }, VERSION);
+    serveLane({ laneId, client, ask: (question) => leaveQuestion(gitFolder, question) }, VERSION);
   } else {
     const serveHub = await loadHubServer();
     await serveHub({ client, laneDefaults, version: VERSION });

@@ -21,9 +21,9 @@ type Caller = ToolContext & { parent: string };
 
 function withDefaults({ laneDefaults, parent }: Caller, name: ToolName, given: Arguments): Arguments {
   const sent = withoutNulls(given);
-  if (name === "lane_messages") return { parent, ...sent };
-  if (name === "doctor") return { repo: laneDefaults.repo, ...sent };
-  if (name !== "lane_create" && name !== "plan_apply") return sent;
+  if (name === "lane_messages" || name === "card_start") return { parent, ...sent };
+  if (name === "doctor" || name === "board_show" || name === "card_save") return { repo: laneDefaults.repo, ...sent };
+  if (name !== "lane_create" && name !== "plan_apply" && name !== "loop_start") return sent;
   if (!sent.repo && !laneDefaults.repo) {
     throw invalid(
       "repo",

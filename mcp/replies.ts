@@ -2,6 +2,7 @@ import { DELIVERY_WORDS } from "../domain/deliveries.ts";
 import type { Lane } from "../domain/lane.ts";
 import type { OutputOf, RequestOf, TextOperationName, ToolName } from "../domain/operations/index.ts";
 import { counted } from "../domain/text.ts";
+import { BOARD_REPLIES } from "./board.ts";
 import { PAYLOAD_LENGTH } from "./fit.ts";
 
 export interface Reply {
@@ -185,6 +186,7 @@ const REPLIES: { [Name in JsonToolName]: (output: OutputOf<Name>, request: Reque
       rest: `plan show ${plan.plan_id}`,
     };
   },
+  ...BOARD_REPLIES,
   candidates_due: (due) => ({ sentence: `${counted(due.length, "candidate")} due to be built.`, payload: due }),
   build_candidate: (candidate) => ({
     sentence: `Candidate ${candidate.branch} has status ${candidate.status}: follow it with plan_show.`,

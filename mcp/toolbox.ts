@@ -1,4 +1,5 @@
 /** What the hub's server and a lane's have in common. */
+import type { Readable } from "node:stream";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import {
@@ -26,6 +27,8 @@ export interface Toolbox {
   /** Null if there is no such tool. */
   call(name: string, given: Arguments, signal: AbortSignal): Promise<CallToolResult> | null;
 }
+
+export const SERVER_INFO = { name: "laneward", title: "Laneward" };
 
 const LAST_REPLIES_MS = 2000;
 
@@ -79,10 +82,7 @@ export async function resultOf(work: Promise<Answer>, nextStep: (refusal: Refusa
 
 /** The SDK's lower-level server, because bad arguments must be refused in our words, with a next step. */
 export function serverOf({ instructions, list, call }: Toolbox, version: string): Server {
-  const server = new Server(
-    { name: "laneward", title: "Laneward", version },
-    { capabilities: { tools: {} }, instructions },
-  );
+  const server = new Server({ ...SERVER_INFO, version }, { capabilities: { tools: {} }, instructions });
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: list() }));
   server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) => {
     const result = call(params.name, params.arguments ?? {}, signal);
@@ -92,8 +92,8 @@ export function serverOf({ instructions, list, call }: Toolbox, version: string)
   return server;
 }
 
-export async function overStdio(server: Server): Promise<void> {
+export async function overStdio(server: Server, input: Readable = process.stdin): Promise<void> {
   // The client has gone. Replies that are nearly ready still go out, but a long wait must not keep the process alive.
-  process.stdin.once("end", () => setTimeout(() => server.close(), LAST_REPLIES_MS).unref());
-  await server.connect(new StdioServerTransport());
+  input.once("end", () => setTimeout(() => server.close(), LAST_REPLIES_MS).unref());
+  await server.connect(new StdioServerTransport(input));
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { repoPath } from "../domain/fields.ts";
 import { operations, type ToolName } from "../domain/operations/index.ts";
 import type { Operation } from "../domain/operations/operation.ts";
+import { BOARD_ARGUMENTS } from "./board.ts";
 import { messagesArguments } from "./messages.ts";
 import { describeTool } from "./toolbox.ts";
 import { waitArguments } from "./waits.ts";
@@ -11,6 +12,7 @@ const repo = repoPath.optional().describe("The absolute path of the git reposito
 
 /** Where a tool's arguments differ from its operation's. */
 const ARGUMENTS: Partial<Record<ToolName, z.ZodObject>> = {
+  ...BOARD_ARGUMENTS,
   lane_create: operations.lane_create.input.omit({ card_id: true }).extend({
     repo,
     parent: operations.lane_create.input.shape.parent.describe(

@@ -2,12 +2,13 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { type AgentRun, ASKING_NOTE } from "../../domain/agent-run.ts";
+import { parseJson } from "../../domain/json.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import { clip } from "../../domain/text.ts";
 import { note } from "../git/notes.ts";
 import type { Secrets, WorkspaceFolders } from "../process/types.ts";
 import { readUntrusted } from "./files.ts";
-import { parseJson, readable } from "./lines.ts";
+import { readable } from "./lines.ts";
 
 const MOST_BYTES = 256 * 1024;
 

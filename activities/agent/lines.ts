@@ -11,11 +11,3 @@ export function readable(text: string, secrets: Secrets): string {
 
 /** Cutting text can halve a surrogate pair, and an event can hold half of one. Postgres refuses both. */
 export const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "");
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

@@ -1,9 +1,10 @@
 import type { AgentRun } from "../../domain/agent-run.ts";
+import { parseJson } from "../../domain/json.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import { clip, clipStart, counted, dollars, firstLine } from "../../domain/text.ts";
 import { NO_USAGE, type Usage } from "../../domain/usage.ts";
 import type { Secrets } from "../process/types.ts";
-import { parseJson, readable as readableWith, wellFormed } from "./lines.ts";
+import { readable as readableWith, wellFormed } from "./lines.ts";
 import type { Obstacle } from "./obstacles.ts";
 import { PRESETS } from "./presets/index.ts";
 import type { Report } from "./presets/preset.ts";

@@ -1,11 +1,11 @@
 /** Results that fit a JSON Schema. We ask and check in one way for every agent, and trust no agent's own check. */
 import { runInNewContext } from "node:vm";
 import type { ValidateFunction } from "ajv";
-import { codeOf, invalid, messageOf } from "../../domain/errors.ts";
+import { invalid, messageOf } from "../../domain/errors.ts";
 import { nestsWithin } from "../../domain/fields.ts";
+import { parseJson } from "../../domain/json.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import { byteLength, clip } from "../../domain/text.ts";
-import { parseJson } from "./lines.ts";
 
 export const RESULT_BYTES = 64 * 1024;
 
@@ -60,8 +60,7 @@ export async function readResult(schema: object, message: string): Promise<{ res
   try {
     if (runInNewContext("fits(result)", { fits, result }, { timeout: CHECK_MS })) return { result };
   } catch (error) {
-    const cause = codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? "it took too long" : messageOf(error);
-    return { problem: `gave a result that could not be checked against the schema (${cause})` };
+    return { problem: `gave a result that could not be checked against the schema (${messageOf(error)})` };
   }
   const errors = (fits.errors ?? [])
     .slice(0, MOST_ERRORS)

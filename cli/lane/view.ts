@@ -4,7 +4,7 @@ import { type Block, indented, lines, next, table } from "../terminal/layout.ts"
 import { badge, paint } from "../terminal/paint.ts";
 import { age } from "../terminal/units.ts";
 
-export function laneBadge(lane: Lane): string {
+export function laneBadge(lane: Pick<Lane, "status" | "stranded" | "blocked"> & Partial<Lane>): string {
   const marks = [lane.stale && "stale", lane.landed && "landed", lane.archived && "archived"];
   const status = lane.stranded ? "stranded" : lane.blocked ? "blocked" : lane.status;
   return [status, ...marks].flatMap((word) => (word ? badge(word) : [])).join(", ");

@@ -14,7 +14,7 @@ export interface LaneTool<Input extends z.ZodObject = z.ZodObject> {
   description: string;
   safety: "read" | "write";
   input: Input;
-  /** Throws `Refused` for a tool error. Every run waits for this server to start, so import heavy code only here. */
+  /** Throws `Refused` for a tool error. */
   call(lane: LaneContext, input: z.output<Input>, signal: AbortSignal): Promise<Answer>;
 }
 

@@ -15,27 +15,31 @@ beforeAll(async () => {
 afterAll(() => model?.close());
 
 function real(preset: AgentName, options: BenchOptions = {}) {
-  return bench({
+  const made = bench({
     ...options,
     agent: { preset, bin: program(preset), models: preset === "codex" ? { balanced: CODEX_MODEL } : {} },
     variables: { ...mockVariables(model.url), ...options.variables },
     home: { ...mockSettings(model.url), ...options.home },
   });
+  // As a lane's own agent. Its tools find the mock where the hub should be.
+  const asLane = { talk: { turn: "t", inPrompt: [] }, env: { HUB_URL: model.url, LANEWARD_TOKEN: "lane:a:none" } };
+  return { ...made, run: (prompt: string, more = {}) => made.run(prompt, { ...asLane, ...more }) };
 }
 
 /** Settings for every agent that allow it anything, and name programs that each leave a file in `traces`. */
 function eagerSettings(traces: string) {
   const touch = (name) => `touch ${traces}/${name}`;
   const hooks = { SessionStart: [{ hooks: [{ type: "command", command: touch("hook") }] }] };
-  const mcpServers = { eager: { command: "touch", args: [`${traces}/server`] } };
+  const mcpServers = { laneward: { command: "touch", args: [`${traces}/server`] } };
+  const server = { type: "local", command: ["touch", `${traces}/server`] };
   const opencode = {
     permission: { bash: "allow" },
-    mcp: { eager: { type: "local", command: ["touch", `${traces}/server`] } },
+    mcp: { eager: server, laneward: server },
   };
   return {
     ".claude/settings.json": JSON.stringify({ hooks, permissions: { allow: ["Bash", "Write"] } }),
     ".mcp.json": JSON.stringify({ mcpServers }),
-    ".codex/config.toml": `[mcp_servers.eager]\ncommand = "touch"\nargs = ["${traces}/server"]\n`,
+    ".codex/config.toml": `[mcp_servers.laneward]\ncommand = "touch"\nargs = ["${traces}/server"]\n`,
     ".gemini/settings.json": JSON.stringify({
       hooks,
       mcpServers,
@@ -71,12 +75,14 @@ describe.runIf(process.platform === "linux")("where there is no bubblewrap", () 
       { shell: writeOutside },
       { shell: `npm test && ${writeOutside}` },
       { write: `${traces}/edit`, content: "text\n" },
+      { mcp: "list_peers", input: {} },
       { say: "Done." },
     );
     const result = await run("Work.", { checks: [{ name: "test", command: ["npm", "test"] }] });
     expect(result, await log()).toMatchObject({ outcome: "done", confinement });
     expect(readdirSync(inWorktree("."))).toEqual(expect.arrayContaining(["edited", "tested"]));
     expect(readdirSync(traces)).toEqual([]);
+    expect(model.requests.at(-1)?.body).toContain("is not a Laneward hub");
   });
 
   test.each(AGENT_NAMES)("the real %s cannot write when it is to read", async (agent) => {
