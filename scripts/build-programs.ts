@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build, type Plugin } from "esbuild";
 import { routes } from "../domain/operations/routes.ts";
+import { greeting } from "../mcp/lane/greeting.ts";
 
 /** These find files of their own at run time, or are loaded only by the hub. All else is bundled, to start fast. */
 const EXTERNAL = ["@temporalio/*", "@electric-sql/*", "express", "pg", "pino", "playwright-core", "tsx"];
@@ -18,6 +19,15 @@ export const routesAsValue: Plugin = {
   setup(bundler) {
     bundler.onLoad({ filter: /\/domain\/operations\/routes\.ts$/ }, () => ({
       contents: `export const routes = ${JSON.stringify(routes)};`,
+    }));
+  },
+};
+
+const greetingAsValue: Plugin = {
+  name: "greeting-as-value",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\/mcp\/lane\/greeting\.ts$/ }, () => ({
+      contents: `export const greeting = ${JSON.stringify(greeting)};`,
     }));
   },
 };
@@ -49,7 +59,7 @@ export async function buildPrograms(root: string, sources: readonly string[], fo
     loader: { ".sql": "text" },
     banner: { js: REQUIRE },
     define: { __filename: "import.meta.filename", __dirname: "import.meta.dirname" },
-    plugins: [routesAsValue],
+    plugins: [routesAsValue, greetingAsValue],
     logLevel: "warning",
   });
   for (const { path, text } of outputFiles) {
