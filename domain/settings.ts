@@ -29,6 +29,9 @@ export interface HostSettings {
   readerTimeoutMs: number;
   checkTimeoutMs: number;
   cleanRunShell: string | null;
+  /** Chromium or Chrome. Null looks for one. */
+  browser: string | null;
+  appIdleMs: number;
   /** Files outside `home` that hold the hub's secrets, such as the one given to --env-file. */
   privateFiles: string[];
   /** The hub's whole environment, secrets included. Never hand it to a command unfiltered. */

@@ -1,4 +1,5 @@
 /** A token can end in the fingerprint of the hub's certificate, so that a self-signed one needs no further setting. */
+import { once } from "node:events";
 import type { ConnectionOptions, TLSSocket } from "node:tls";
 import { Refused } from "../domain/errors.ts";
 
@@ -25,11 +26,7 @@ export async function connectSecurely(
   pin: string | null,
   options: ConnectionOptions & { signal?: AbortSignal } = {},
 ): Promise<TLSSocket> {
-  const [{ connect }, { isIP }, { once }] = await Promise.all([
-    import("node:tls"),
-    import("node:net"),
-    import("node:events"),
-  ]);
+  const [{ connect }, { isIP }] = await Promise.all([import("node:tls"), import("node:net")]);
   const host = url.hostname.replace(/^\[|\]$/g, "");
   const servername = isIP(host) ? undefined : host;
   const socket = connect({ ...options, host, port: Number(url.port || 443), servername, rejectUnauthorized: false });

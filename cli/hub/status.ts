@@ -30,6 +30,11 @@ export function needs(pending: Pending): Need[] {
       // Nobody should answer a question of which they have seen only a part.
       step: gist(question) === question.trim() ? `lane answer ${lane_id} "<decision>"` : `lane show ${lane_id}`,
     })),
+    ...pending.hosts.map(({ name, reason, running, queued }) => ({
+      subject: `Host ${name} holds up ${counted(running + queued, "lane")}`,
+      text: reason,
+      step: "lane move <id> any",
+    })),
     ...pending.plans.map((plan) => ({
       subject: `Plan ${plan.plan_id} awaits approval of revision ${plan.revision}`,
       text: plan.title,

@@ -54,6 +54,8 @@ export function hostSettingsOf({ home, variables }: Source, envFile: string | un
     readerTimeoutMs: setting(variables, "LANEWARD_READER_TIMEOUT_MS", kind.milliseconds) ?? 10 * MINUTE_MS,
     checkTimeoutMs: setting(variables, "LANEWARD_CHECK_TIMEOUT_MS", kind.milliseconds) ?? 10 * MINUTE_MS,
     cleanRunShell: setting(variables, "LANEWARD_CLEAN_RUN_SHELL", kind.matching(/^\//, "an absolute path")),
+    browser: setting(variables, "LANEWARD_BROWSER", kind.text),
+    appIdleMs: setting(variables, "LANEWARD_APP_IDLE_MS", kind.milliseconds) ?? 5 * MINUTE_MS,
     privateFiles: privateFiles.filter((path): path is string => Boolean(path)),
     variables,
   };

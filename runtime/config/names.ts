@@ -12,7 +12,7 @@ export const PATH_NAMES = [
 ] as const;
 
 /** A path if the value holds a slash, else a name to look up on PATH. */
-export const PROGRAM_NAMES = ["LANEWARD_AGENT_BIN", "LANEWARD_TEMPORAL_BIN"] as const;
+export const PROGRAM_NAMES = ["LANEWARD_AGENT_BIN", "LANEWARD_BROWSER", "LANEWARD_TEMPORAL_BIN"] as const;
 
 export const SETTING_NAMES = [
   ...PATH_NAMES,
@@ -33,6 +33,7 @@ export const SETTING_NAMES = [
   "LANEWARD_AGENT_TIMEOUT_MS",
   "LANEWARD_AGENT_WRITE",
   "LANEWARD_ARCHIVE_AFTER_MS",
+  "LANEWARD_APP_IDLE_MS",
   "LANEWARD_CHECK_TIMEOUT_MS",
   "LANEWARD_CLEAN_RUN_SHELL",
   "LANEWARD_LISTEN",
