@@ -7,6 +7,7 @@ import type { CardState } from "../domain/card-state.ts";
 import type { Refusal } from "../domain/errors.ts";
 import type { ChecksReport } from "../domain/evidence.ts";
 import type { Assignment } from "../domain/grading.ts";
+import type { HostState } from "../domain/host.ts";
 import type { LaneSpec } from "../domain/lane.ts";
 import type { Grading, Loss, Preparation, Removal, Turn, Verification } from "../domain/lane-events.ts";
 import type { LaneState } from "../domain/lane-state.ts";
@@ -18,7 +19,7 @@ import type { Story } from "../domain/prompt.ts";
 import type { Rejection } from "../domain/reading.ts";
 import type { Reply } from "../domain/requests.ts";
 import type { Usage } from "../domain/usage.ts";
-import type { Checkout, Commit, MergeConflict, Work, Workspace } from "../domain/workspace.ts";
+import type { Checkout, Commit, MergeConflict, Score, Work, Workspace } from "../domain/workspace.ts";
 
 /** Quick work on Postgres, run as local activities in the hub. */
 export interface Bookkeeping {
@@ -50,6 +51,21 @@ export interface DrainActivities {
   scheduleLoop(loopId: string, everyMs: number, expiresAt: string): Promise<void>;
   unscheduleLoop(loopId: string): Promise<void>;
 }
+
+/** The hub's dealings with other machines, run as local activities. Those that vet fail if a host's word is untrue. */
+export interface Liaison {
+  saveHost(state: HostState): Promise<void>;
+  isHeard(host: string): Promise<boolean>;
+  isCurrentKey(host: string, keyId: string): Promise<boolean>;
+  combineFor(
+    checkout: Checkout,
+    dependencies: Work[],
+  ): Promise<{ conflict: MergeConflict } | { conflict: null; result: Commit }>;
+  vetPosition(checkout: Checkout, claimed: Pick<Checkout, "start" | "snapshot">, combined: Commit): Promise<void>;
+  vetTurn(step: Step, snapshot: Commit, story: ClaimedBy): Promise<{ score: Score; has_checks: boolean }>;
+}
+
+export type ClaimedBy = Pick<Story, "proposing" | "open_claim" | "owned_paths">;
 
 export interface GraphOrder {
   revision_id: string;

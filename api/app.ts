@@ -9,6 +9,7 @@ import type { ServerDependencies } from "./dependencies.ts";
 import { streamEvents } from "./events.ts";
 import { candidateHandlers } from "./handlers/candidates.ts";
 import { gitHubHandlers } from "./handlers/github.ts";
+import { hostHandlers } from "./handlers/hosts.ts";
 import { hubHandlers } from "./handlers/hub.ts";
 import { laneChangeHandlers } from "./handlers/lane-changes.ts";
 import { laneReadHandlers } from "./handlers/lane-reads.ts";
@@ -53,12 +54,17 @@ export function createApp(dependencies: ServerDependencies): Express {
     next();
   };
 
-  app.use((_request, response, next) => {
-    response.setHeaders(HEADERS);
-    next();
-  }, auth.checkOrigin);
+  app.use(
+    (_request, response, next) => {
+      response.setHeaders(HEADERS);
+      next();
+    },
+    auth.checkOrigin,
+    dependencies.hosts.front,
+  );
   const handlers = {
     ...hubHandlers(dependencies),
+    ...hostHandlers(dependencies),
     ...laneReadHandlers(dependencies),
     ...laneWaitHandlers(dependencies),
     ...laneChangeHandlers(dependencies),

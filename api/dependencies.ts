@@ -8,6 +8,7 @@ import type { Origin } from "../domain/workspace.ts";
 import type { Database } from "../store/database.ts";
 import type { Feed } from "./feed.ts";
 import type { GitHubAccess } from "./handlers/github.ts";
+import type { Hosts } from "./handlers/hosts.ts";
 import type { Serialised } from "./serialised.ts";
 import type { Workflows } from "./workflows.ts";
 
@@ -47,6 +48,7 @@ export interface ApiDependencies {
   workflows: Workflows;
   feed: Feed;
   machine: Machine;
+  hosts: Hosts;
   upkeep: Upkeep;
   github: GitHubAccess;
   gateContext(): GateContext;

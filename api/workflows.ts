@@ -75,7 +75,7 @@ export function temporalAway(cause: string): Refused {
 }
 
 /** A machine that is overloaded lets a workflow task time out, and until the next is done the server takes no update. */
-async function reaching<T>(call: () => Promise<T>): Promise<T> {
+export async function reaching<T>(call: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
       return await call();

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../runtime/version.ts";
 import { CARD_COMMANDS, LOOP_COMMANDS } from "./commands/board.ts";
 import { declare, refuseBadUsage } from "./commands/declare.ts";
+import { HOST_COMMANDS } from "./commands/hosts.ts";
 import { HUB_COMMANDS, UPKEEP_COMMANDS } from "./commands/hub.ts";
 import { LANE_COMMANDS } from "./commands/lane.ts";
 import { LAND_COMMAND, PLAN_COMMANDS } from "./commands/plan.ts";
@@ -28,6 +29,7 @@ export function createProgram(): Command {
   const sections = {
     "Hub:": HUB_COMMANDS,
     "Work:": [LANE_COMMANDS, PLAN_COMMANDS, CARD_COMMANDS, LOOP_COMMANDS, LAND_COMMAND],
+    "Other machines:": HOST_COMMANDS,
     "Set-up:": SETUP_COMMANDS,
     "Upkeep:": UPKEEP_COMMANDS,
   };

@@ -1,10 +1,12 @@
 /** Who may claim paths and who may run: pure rules over facts that the store reads in one statement. */
+
 import { firstOverlap } from "./claims.ts";
 import { conflict, type Refusal } from "./errors.ts";
 import { cycleThrough, dependsOn, type Graph, type Node, withDependencies } from "./graph.ts";
 import { parseRevisionId } from "./ids.ts";
 import type { Gate, GateReason } from "./lane.ts";
-import { counted, dollars } from "./text.ts";
+import { type Berth, type Place, type Room, slotText } from "./room.ts";
+import { dollars } from "./text.ts";
 import { isUnfinished, type LaneStatus } from "./vocabulary.ts";
 import type { Work } from "./workspace.ts";
 
@@ -20,6 +22,8 @@ export interface Applicant extends Claim {
   plan_revision_id: string | null;
   agent: string;
   budget_waived: boolean;
+  /** Absent for a lane that has always been on the hub's machine. */
+  host?: string;
 }
 
 export interface KnownLane extends Node {
@@ -47,6 +51,8 @@ export interface Facts {
   slotsTaken: number;
   /** When the agent's usage limit lifts, in epoch milliseconds. */
   heldUntil: number | null;
+  /** Stands in for the two above, once there is a choice of machines. */
+  room?: Room;
 }
 
 export interface GateContext {
@@ -54,6 +60,8 @@ export interface GateContext {
   now: number;
   /** Why the hub starts nothing just now, if so. */
   paused: string | null;
+  /** The hub's own machine, then every host. */
+  berths?: readonly Berth[];
 }
 
 export interface Admission extends Gate {
@@ -64,6 +72,7 @@ export interface Admission extends Gate {
   /** For an open gate: the work to start from, and what the plan may still spend. */
   dependencies: Work[];
   plan_left_usd: number | null;
+  place?: Place;
 }
 
 const STANDINGS = ["missing", "unfinished", "completed", "ended"] as const;
@@ -194,15 +203,18 @@ export function decideGate(lane: Applicant, facts: Facts, { activeLimit, now, pa
   const ahead = facts.rivals.filter(({ arrival, is_running }) => is_running || arrival < lane.arrival);
   const clash = pathConflict(lane, ahead, facts.graph);
   if (clash) obstacles.push({ ...conflictReason(clash), subject: claimSubject(clash.conflicting_lane_id ?? "") });
-  const retry_at = facts.heldUntil !== null && facts.heldUntil > now ? facts.heldUntil : null;
+  const { room } = facts;
+  const { heldUntil } = room ?? facts;
+  const retry_at = heldUntil !== null && heldUntil > now ? heldUntil : null;
   if (retry_at) {
     const text = `The usage limit of ${lane.agent} is reached; the lane goes on at ${new Date(retry_at).toISOString()}.`;
     obstacles.push({ cause: "usage_limit", text, needs_person: false, subject: HUB_SUBJECT });
   }
   if (paused) obstacles.push({ cause: "hub_paused", text: paused, needs_person: false, subject: HUB_SUBJECT });
-  if (facts.slotsTaken >= activeLimit) {
-    const text = `It waits for a slot: the active limit is ${counted(activeLimit, "lane")} (MAX_ACTIVE_LANES).`;
-    obstacles.push({ cause: "active_limit", text, needs_person: false });
+  if (room?.obstacle)
+    obstacles.push({ ...room.obstacle, ...(room.obstacle.cause === "host_away" && { subject: HUB_SUBJECT }) });
+  if (!room && facts.slotsTaken >= activeLimit) {
+    obstacles.push({ cause: "active_limit", text: slotText(activeLimit), needs_person: false });
   }
 
   const gate = gateOf(
@@ -214,6 +226,7 @@ export function decideGate(lane: Applicant, facts: Facts, { activeLimit, now, pa
     ...gate,
     waits_on: obstacles.flatMap(({ subject }) => subject ?? []),
     retry_at,
+    place: gate.allowed ? room?.place : undefined,
     dependencies: gate.allowed ? withDependencies(facts.graph, lane.depends_on).map(({ work }) => work) : [],
     plan_left_usd: budget === null ? null : budget - (facts.plan?.spent_usd ?? 0),
   };

@@ -6,6 +6,7 @@ import type { Grade } from "./grading.ts";
 import type { Decision, LaneTask } from "./lane.ts";
 import type { NewMessage } from "./messages.ts";
 import type { Report } from "./peers.ts";
+import type { Departure } from "./placement.ts";
 import type { Capture, Commit, MergeConflict } from "./workspace.ts";
 
 export type Answer = Pick<
@@ -22,6 +23,7 @@ export type LaneCommand =
   | { type: "retry" }
   | { type: "rebind"; plan_revision_id: string; task: LaneTask; agent: string; revive: boolean }
   | { type: "pause" }
+  | { type: "move"; host: string; agent: string }
   | { type: "send"; message: NewMessage }
   /** With `if_landed`, a lane that has gone on meanwhile, or is to be kept, stays as it is. */
   | { type: "archive"; if_landed?: boolean }
@@ -71,7 +73,8 @@ export type LaneSignal =
   | { type: "sync" };
 
 export type LaneEvent =
-  | Exclude<LaneCommand, { type: "teardown" | "send" }>
+  | Exclude<LaneCommand, { type: "teardown" | "send" | "move" }>
+  | ({ type: "moved" } & Departure)
   | { type: "send"; message: NewMessage; stopped: boolean }
   | { type: "offered"; message_id: string }
   | Exclude<Loss, { type: "id_lost" }>

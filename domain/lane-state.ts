@@ -5,6 +5,7 @@ import { laneBranch, laneWorkflowId, parseRevisionId } from "./ids.ts";
 import type { Decision, Lane, LaneSpec, LaneTask, Question } from "./lane.ts";
 import type { Message } from "./messages.ts";
 import type { Report } from "./peers.ts";
+import { firstPlacement, hostOf, type Placement } from "./placement.ts";
 import { firstLine } from "./text.ts";
 import { NO_USAGE, type Usage } from "./usage.ts";
 import { isUnfinished, type LaneStatus } from "./vocabulary.ts";
@@ -86,6 +87,7 @@ export interface LaneState extends LaneOpening {
   landed: { commit: string; snapshot: Commit; at: number } | null;
   archived: boolean;
   keep: boolean;
+  placement?: Placement;
 }
 
 /** What a state that an earlier release stored does not have. */
@@ -110,6 +112,7 @@ export function initialState(opening: LaneOpening): LaneState {
   return {
     ...LATER_FIELDS,
     ...opening,
+    ...firstPlacement(opening.spec.host),
     proposing: opening.spec.plan_first ?? false,
     keep: opening.spec.keep ?? false,
     version: 0,
@@ -177,11 +180,12 @@ export function nextAgent({ step, spec, agent }: LaneState): string {
   return (step === "grade" && checkerOf(spec)?.agent) || agent;
 }
 
-export function checkoutOf({ key, spec, origin, start, snapshot }: LaneState): Checkout {
+export function checkoutOf({ key, spec, origin, start, snapshot, placement, agent }: LaneState): Checkout {
   const { repo, common_dir, root, base } = origin;
   const name = spec.lane_id;
+  const placed = placement && { placement: { ...placement, agent } };
   return {
-    workspace: { key, name, repo, common_dir, path: `${root}/${name}`, branch: laneBranch(name) },
+    workspace: { key, name, repo, common_dir, path: `${root}/${name}`, branch: laneBranch(name), ...placed },
     base,
     start,
     snapshot,
@@ -204,6 +208,7 @@ export function applicantOf(state: LaneState): Applicant {
     plan_revision_id: spec.plan_revision_id ?? null,
     agent: nextAgent(state),
     budget_waived,
+    host: state.placement?.host,
   };
 }
 
@@ -224,7 +229,7 @@ export function viewOf(state: LaneState): Lane {
     doing: null,
     final_message: state.final_message,
     repo: origin.repo,
-    worktree_path: workspace.path,
+    worktree_path: state.placement ? (state.placement.path ?? "") : workspace.path,
     branch: workspace.branch,
     base: shortRef(origin.base_ref),
     start_commit: state.start.commit,
@@ -242,7 +247,7 @@ export function viewOf(state: LaneState): Lane {
     usage: state.usage,
     budget_usd: state.budget_usd,
     port: state.port,
-    host: "local",
+    host: hostOf(state),
     workflow_id: laneWorkflowId(spec.lane_id),
     history_url: null,
     created_at: state.created_at,

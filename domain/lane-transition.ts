@@ -6,6 +6,7 @@ import { type Change, FRESH_START, fail, NO_FIXES, park, queue } from "./lane-ch
 import type { Answer, LaneCommand, LaneEvent, LaneSignal, Moment } from "./lane-events.ts";
 import { isInterruption, markMessages, messageRefusal, nextRun, takeMessage, unreadOf } from "./lane-inbox.ts";
 import { isStale, type LaneState, landingOf, nextVersion } from "./lane-state.ts";
+import { hostOf, moveTo, settleAt } from "./placement.ts";
 import { reportRefusal } from "./reports.ts";
 import { firstLine } from "./text.ts";
 import { askForBudget, judgePreparation, judgeTurn, judgeUnchecked, RUNNING_REASONS } from "./verdict.ts";
@@ -59,6 +60,7 @@ export function refusalOf(state: LaneState, command: LaneCommand): Refusal | nul
 /** Whether a running lane must be stopped before it takes this. */
 export function interrupts(state: LaneState, message: LaneCommand | LaneSignal): boolean {
   if (message.type === "planRevised") return isOutdatedBy(state, message);
+  if (message.type === "move") return message.host !== hostOf(state);
   if (message.type === "send") return isInterruption(state, message.message);
   return message.type === "cancel" || message.type === "rebind" || message.type === "pause";
 }
@@ -73,10 +75,11 @@ function passGate(state: LaneState, admission: Admission, now: number, at: strin
   }
   if (costsMoney && (state.usage.cost_usd ?? 0) >= (state.budget_usd ?? Infinity)) return askForBudget(state);
   const builtOn = admission.dependencies.map(({ snapshot }) => snapshot.commit);
-  const step = builtOn.join() === state.built_on.join() ? state.step : "prepare";
+  const settled = settleAt(state, admission.place);
+  const step = settled.step ?? (builtOn.join() === state.built_on.join() ? state.step : "prepare");
   const open_since = state.spec.open_claim ? (state.open_since ?? now) : null;
   const facts = { open_since, moved_on: [], blocked: false, started_at: state.started_at ?? at };
-  return { ...facts, status: "running", step, reason: RUNNING_REASONS[step] };
+  return { ...facts, ...settled, status: "running", step, reason: RUNNING_REASONS[step] };
 }
 
 function takeAnswer(state: LaneState, { manifest_at, ...answer }: Answer, at: string): Change | null {
@@ -199,6 +202,8 @@ function changeFor(state: LaneState, event: LaneEvent, now: number, at: string):
       return { ...FRESH_START, ...queue("It is being retried."), blocked: false };
     case "rebind":
       return rebind(state, event);
+    case "moved":
+      return moveTo(state, event);
     case "pause":
       return state.status === "running" ? queue("It was handed back to the queue.") : null;
     case "slot_lost":

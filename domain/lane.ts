@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { usageSchema } from "./evidence.ts";
 import { id, line, ownedPath, repoPath, revisionIdField, sizeLimit } from "./fields.ts";
+import { hostChoice } from "./host.ts";
 import { LIMITS } from "./limits.ts";
 import { AGENT_NAMES, CHANNELS, EFFORTS, LANE_STATUSES, LANE_TYPES, MODEL_TIERS } from "./vocabulary.ts";
 
@@ -67,7 +68,7 @@ export const laneTaskSchema = z.strictObject({
     .optional()
     .describe("A JSON Schema that each turn's result must fit"),
   keep: z.boolean().optional().describe("Do not archive it by itself once it has landed"),
-  host: id.optional().describe('The machine to run on, or "any"; by default the hub\'s own'),
+  host: hostChoice.optional(),
 });
 export type LaneTask = z.infer<typeof laneTaskSchema>;
 
@@ -131,7 +132,7 @@ export const laneSchema = z.object({
   doing: z.string().nullable().describe("What the agent is doing now"),
   final_message: z.string().nullable(),
   repo: z.string(),
-  worktree_path: z.string(),
+  worktree_path: z.string().describe("On its host. Empty until a lane that names a host has passed its gate"),
   branch: z.string(),
   base: z.string(),
   start_commit: z.string().describe("The base with the dependencies' work; the lane's diff starts here"),
@@ -182,6 +183,7 @@ export const GATE_CAUSES = [
   "plan_budget",
   "usage_limit",
   "hub_paused",
+  "host_away",
 ] as const;
 
 export const gateSchema = z.object({

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { hostSchema } from "./host.ts";
 import { type Lane, laneSchema, questionSchema } from "./lane.ts";
 import type { BoardEvent } from "./loop.ts";
 import { candidateSchema, findingSchema, planSummarySchema } from "./plan.ts";
@@ -9,6 +10,7 @@ export const pendingSchema = z.object({
   waiting_approval: z.array(laneSchema.extend(questionSchema.shape)),
   failed: z.array(laneSchema),
   blocked: z.array(laneSchema).describe("Lanes that cannot start until a person acts, and stranded ones"),
+  hosts: z.array(hostSchema).describe("Hosts that are away while lanes wait for them"),
   findings: z.array(findingSchema),
   plans: z.array(planSummarySchema).describe("Plans whose newest revision is not approved"),
   candidates: z.array(candidateSchema).describe("Candidates with a failed layer"),
@@ -41,6 +43,7 @@ export type HubEvent =
   | { type: "plan"; plan_id: string }
   | { type: "app_evidence"; lane_id: string }
   | BoardEvent
+  | { type: "host"; name: string }
   | { type: "resync" };
 
 export interface Notification {

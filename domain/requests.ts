@@ -3,6 +3,7 @@
 import type { CandidateState } from "./candidate-state.ts";
 import type { CardState } from "./card-state.ts";
 import type { Refusal } from "./errors.ts";
+import type { HostInput } from "./host.ts";
 import type { LaneOpening, LaneState } from "./lane-state.ts";
 import type { LoopState } from "./loop-state.ts";
 import type { Delivery } from "./messages.ts";
@@ -66,6 +67,7 @@ export type CandidateRequest =
 /** What a workflow says of itself: to the `holding` query while it is open, and as its result once it has closed. */
 export type Holding =
   | { kind: "refused" }
+  | HostInput
   | { kind: "lane"; state: LaneState }
   | { kind: "deleted"; lane_id: string; key: string }
   | { kind: "card"; state: CardState }

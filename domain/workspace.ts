@@ -1,3 +1,4 @@
+import type { Placement } from "./placement.ts";
 import { listed } from "./text.ts";
 
 /** A worktree of ours: a lane's or a candidate's. */
@@ -12,6 +13,8 @@ export interface Workspace {
   common_dir: string;
   path: string;
   branch: string;
+  /** The paths above are the hub's. A host puts its own in their place. */
+  placement?: Placement & { agent: string };
 }
 
 export interface Commit {
@@ -84,3 +87,6 @@ export interface Capture {
   /** For an open claim: the claim that covers what was changed. */
   claimable?: string[];
 }
+
+/** The part of a capture that follows from the snapshot alone. */
+export type Score = Omit<Capture, "snapshot" | "new_ignored_paths" | "nested_repositories" | "moved">;

@@ -5,7 +5,17 @@ import { routes } from "../domain/operations/routes.ts";
 import { greeting } from "../mcp/lane/greeting.ts";
 
 /** These find files of their own at run time, or are loaded only by the hub. All else is bundled, to start fast. */
-const EXTERNAL = ["@temporalio/*", "@electric-sql/*", "express", "pg", "pino", "playwright-core", "tsx"];
+const EXTERNAL = [
+  "@temporalio/*",
+  "@electric-sql/*",
+  "@grpc/*",
+  "express",
+  "pg",
+  "pino",
+  "playwright-core",
+  "selfsigned",
+  "tsx",
+];
 
 /** Without the `--`, Node itself acts on an `--env-file` anywhere among our arguments. */
 const SHEBANG = "#!/usr/bin/env -S node --\n";

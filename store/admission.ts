@@ -1,13 +1,16 @@
 /** Every write to a lane's row. What adds a claim or takes a slot is one statement, valid only at the version read. */
+
 import { type Admission, type Applicant, claimRefusal, decideGate, type GateContext } from "../domain/admission.ts";
 import { conflict } from "../domain/errors.ts";
 import type { Lane } from "../domain/lane.ts";
 import type { Loss } from "../domain/lane-events.ts";
 import { applicantOf, type LaneState, upgraded } from "../domain/lane-state.ts";
+import { hostOf } from "../domain/placement.ts";
 import { needsPerson } from "../domain/settled.ts";
 import { isUnfinished } from "../domain/vocabulary.ts";
 import type { Database } from "./database.ts";
 import { readFacts } from "./facts.ts";
+import { readGateFacts } from "./hosts.ts";
 import { assignments, COLUMN_LIST, GIVEN, NEXT_PARAMETER, rowValues } from "./lane-row.ts";
 
 const MOST_SWAPS = 100;
@@ -29,7 +32,7 @@ WITH ${GIVEN}
 UPDATE laneward.lanes SET ${assignments("given")} FROM given
 WHERE lanes.lane_id = given.lane_id AND lanes.key = given.key AND lanes.version <= given.version
   AND (given.torn_down OR NOT lanes.torn_down)
-  AND (given.slot IS DISTINCT FROM 'held' OR lanes.slot = 'held')
+  AND (given.slot IS DISTINCT FROM 'held' OR (lanes.slot = 'held' AND lanes.host = given.host))
   AND (given.claim_keys IS NULL OR (lanes.claim_keys IS NOT NULL
     AND lanes.owned_paths = given.owned_paths AND lanes.depends_on = given.depends_on))
 RETURNING 1`;
@@ -44,13 +47,14 @@ const CLAIM = `WITH ${GIVEN}, ${swapAt(NEXT_PARAMETER)} ${upsert("EXISTS (SELECT
 const RESTORE = `WITH ${GIVEN} ${upsert("true")}`;
 
 const STANDING = `
-SELECT lanes.key, version, slot, torn_down, EXISTS (SELECT FROM laneward.deleted_lanes WHERE key = $2) AS deleted
+SELECT lanes.key, version, slot, host, torn_down, EXISTS (SELECT FROM laneward.deleted_lanes WHERE key = $2) AS deleted
 FROM (SELECT) AS always LEFT JOIN laneward.lanes ON lane_id = $1`;
 
 interface Standing {
   key: string | null;
   version: string | null;
   slot: string | null;
+  host: string | null;
   torn_down: boolean | null;
   deleted: boolean;
 }
@@ -78,7 +82,8 @@ export async function saveLane(database: Database, state: LaneState, isNew: bool
     if (Number(row.version) > state.version) return { type: "outdated", existed };
     const refusal = isUnfinished(state.status) ? claimRefusal(lane, facts) : null;
     if (refusal) return { type: "claim_lost", refusal, existed };
-    if (state.status === "running" && row.slot !== "held") return { type: "slot_lost", existed };
+    if (state.status === "running" && (row.slot !== "held" || row.host !== hostOf(state)))
+      return { type: "slot_lost", existed };
     const written = await database.query(CLAIM, [...values, facts.version]);
     return written.length > 0 ? { type: "saved", claimed: true, existed } : undefined;
   });
@@ -91,17 +96,19 @@ export async function restoreLane(database: Database, state: LaneState): Promise
 
 const TAKE_PLACE = `
 WITH ${swapAt("$5")}, placed AS (
-  UPDATE laneward.lanes SET slot = $3, waits_on = $4 FROM swap WHERE lane_id = $1 AND key = $2 AND NOT torn_down
+  UPDATE laneward.lanes SET slot = $3, waits_on = $4, host = coalesce($6, host) FROM swap
+  WHERE lane_id = $1 AND key = $2 AND NOT torn_down
 ) SELECT FROM swap`;
 
 /** Decides a lane's gate and, in the same step, gives it a slot or a place in the queue. */
 export function admitLane(database: Database, lane: Applicant, key: string, context: GateContext): Promise<Admission> {
   return untilSwapped(async () => {
-    const facts = await readFacts(database, lane, context.activeLimit);
+    const facts = await readGateFacts(database, lane, context);
     const admission = decideGate(lane, facts, context);
     const waitsOn = admission.waits_on.length > 0 ? admission.waits_on : null;
     const slot = admission.allowed ? "held" : waitsOn ? "blocked" : "queued";
-    const swapped = await database.query(TAKE_PLACE, [lane.lane_id, key, slot, waitsOn, facts.version]);
+    const host = admission.place?.host ?? null;
+    const swapped = await database.query(TAKE_PLACE, [lane.lane_id, key, slot, waitsOn, facts.version, host]);
     return swapped.length > 0 ? admission : undefined;
   });
 }

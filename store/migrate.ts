@@ -3,9 +3,10 @@ import type { Database } from "./database.ts";
 import initial from "./migrations/001-initial.ts";
 import laneStanding from "./migrations/002-lane-standing.ts";
 import board from "./migrations/003-board.ts";
+import hosts from "./migrations/004-hosts.ts";
 
 /** Forward only. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [initial, laneStanding, board];
+export const MIGRATIONS: readonly string[] = [initial, laneStanding, board, hosts];
 
 const TAKE_TURN = "SELECT pg_advisory_xact_lock(hashtext('laneward.migrations'));";
 

@@ -6,8 +6,9 @@ import { applicantOf, checkoutOf, type LaneState, workOf } from "../domain/lane-
 import { interrupts, MOST_MENDS, refusalOf, wouldArchive } from "../domain/lane-transition.ts";
 import type { NewMessage } from "../domain/messages.ts";
 import { ACCEPTED, type Receipt, type Reply } from "../domain/requests.ts";
+import { beginStep, moveIfAsked } from "./lane-host.ts";
 import { LaneRecord } from "./lane-record.ts";
-import { type Grant, offerMessages, stepOf, stopStep, takeStep } from "./lane-steps.ts";
+import { type Grant, offerMessages, stepOf, takeStep } from "./lane-steps.ts";
 import type { Mailbox } from "./mailbox.ts";
 import { LANE_SIGNALS } from "./messages.ts";
 import { books, causeOf, host, nonce, shortcuts } from "./proxies.ts";
@@ -109,7 +110,8 @@ export class LaneDriver {
 
     let ended = false;
     this.agentsTurn = this.state.step === "run" ? turn : null;
-    const ending = takeStep(this.state, this.grant ?? NO_GRANT, turn).finally(() => {
+    const step = beginStep(this.state, this.grant ?? NO_GRANT, turn);
+    const ending = step.ending.finally(() => {
       ended = true;
     });
     let stopped = false;
@@ -128,7 +130,7 @@ export class LaneDriver {
       stopped ||= this.state.status !== before;
     }
     this.agentsTurn = null;
-    if (stopped) await stopStep(this.state, turn);
+    if (stopped) await step.stop(this.state);
     const event = await ending;
     if (!stopped || isWorthKeeping(event)) this.record.apply(event);
   }
@@ -166,6 +168,10 @@ export class LaneDriver {
     if (refusal) return { refusal };
     if (message.type === "teardown") return this.tearDown(message);
     if (message.type === "send") return this.takeMessage(message.message, this.stoppedFor === message);
+    if (message.type === "move" || message.type === "rebind") {
+      const unmoved = await moveIfAsked(this.record, message);
+      if (unmoved || message.type === "move") return { refusal: unmoved };
+    }
     if (message.type === "cancel") await this.stopStrays();
     if (message.type === "archive") {
       if (!wouldArchive(this.state, message)) return ACCEPTED;

@@ -1,7 +1,18 @@
 /** The names and shapes by which the hub talks to workflows. */
 import { defineSearchAttributeKey } from "@temporalio/common";
 
-export const WORKFLOW_TYPES = ["lane", "deletion", "plan", "revision", "candidate", "card", "loop", "tick"] as const;
+export const WORKFLOW_TYPES = [
+  "lane",
+  "deletion",
+  "plan",
+  "revision",
+  "candidate",
+  "hostRecord",
+  "errand",
+  "card",
+  "loop",
+  "tick",
+] as const;
 export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
 
 /**
@@ -17,6 +28,7 @@ export const LANE_UPDATES = [
   "retry",
   "rebind",
   "pause",
+  "move",
   "send",
   "report",
   "archive",

@@ -96,11 +96,15 @@ export function createBooks(parts: BookParts): Books {
 
     saveLane: async (state) => lossOf(await save(state, false)),
 
-    admitLane: (lane, key) =>
-      inOrder(() => {
+    async admitLane(lane, key) {
+      const admission = await inOrder(() => {
         waker.forget(lane.lane_id);
         return admitLane(database, lane, key, parts.gateContext());
-      }),
+      });
+      // Where this lane went can change where the next fits.
+      if (admission.place) await waker.wake([], lane.lane_id);
+      return admission;
+    },
 
     async deleteLane(key, lane_id) {
       const plan_id = (await findLaneView(database, lane_id))?.plan_id;

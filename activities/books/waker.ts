@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import { lanesToWake } from "../../store/admission.ts";
+import { lanesSeated } from "../../store/hosts.ts";
 import type { BookParts } from "./parts.ts";
 
 export interface Waker {
@@ -26,7 +27,9 @@ export function createWaker({ database, peers, gateContext, onMissing }: BookPar
 
   return {
     async wake(subjects, except) {
-      const laneIds = await lanesToWake(database, gateContext().activeLimit, subjects);
+      const context = gateContext();
+      const seated = await lanesSeated(database, context);
+      const laneIds = [...(seated ?? []), ...(await lanesToWake(database, seated ? 0 : context.activeLimit, subjects))];
       await Promise.all(laneIds.filter((id) => id !== except).map((id) => woken.get(id) ?? nudge(id)));
     },
     forget: (laneId) => void woken.delete(laneId),

@@ -60,11 +60,11 @@ function locate(place: Place): string[] {
   return ["-C", workTree, `--git-dir=${gitDir}`, `--work-tree=${workTree}`];
 }
 
-export function createGit({ exec, variables }: { exec: Exec; variables: Variables }): Git {
+export function gitVariables(variables: Variables): Variables {
   const inherited = Object.entries(variables).filter(
     ([name]) => !name.startsWith("GIT_") || KEPT_GIT_VARIABLES.test(name),
   );
-  const env: Variables = {
+  return {
     ...Object.fromEntries(inherited),
     LC_ALL: "C",
     GIT_OPTIONAL_LOCKS: "0",
@@ -74,6 +74,10 @@ export function createGit({ exec, variables }: { exec: Exec; variables: Variable
     GIT_COMMITTER_NAME: "Laneward",
     GIT_COMMITTER_EMAIL: COMMITTER_EMAIL,
   };
+}
+
+export function createGit({ exec, variables }: { exec: Exec; variables: Variables }): Git {
+  const env = gitVariables(variables);
 
   const run: Git["run"] = async (place, args, { input, okCodes = [0], config = [], env: extra } = {}) => {
     const settings = [...NEUTRAL_CONFIG, ...config].flatMap((setting) => ["-c", setting]);

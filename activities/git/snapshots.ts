@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { claimFor, ownerOf } from "../../domain/claims.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import { clip } from "../../domain/text.ts";
-import type { Capture, Checkout, Commit, Workspace } from "../../domain/workspace.ts";
+import type { Capture, Checkout, Commit, Score, Workspace } from "../../domain/workspace.ts";
 import { forgetByProductFiles, recordByProducts, sortChanges } from "./by-products.ts";
 import type { FilterGuard } from "./filters.ts";
 import { adminDir, type Git, type GitOptions } from "./git.ts";
@@ -18,6 +18,8 @@ import { inspectSubmodules } from "./submodules.ts";
 export interface Snapshots {
   /** Writes the worktree to a commit under refs/laneward/, leaving it as it is, and scores it against a claim. */
   capture(checkout: Checkout, claim: readonly string[] | "open"): Promise<Capture>;
+  /** Needs no worktree. */
+  score(checkout: Checkout, tree: string, claim: readonly string[] | "open"): Promise<Score>;
   /** Like `capture`, but by-products too: for a worktree that is about to be deleted. */
   captureEverything(checkout: Checkout): Promise<void>;
   /** Call before set-up or checks write to the worktree. Returns the tree that it held when it was lent. */
@@ -129,7 +131,21 @@ export function createSnapshots({ git, filterGuard, copiedFiles }: Dependencies)
     onLoan.forget(workspace);
   };
 
+  const score: Snapshots["score"] = async ({ workspace, start }, tree, claim) => {
+    const changed = await changedPaths(git, workspace.repo, start, { tree });
+    const isOwned = claim === "open" ? () => true : ownerOf(claim);
+    const outside = changed.filter((path) => !isOwned(path));
+    return {
+      changed_count: changed.length,
+      changed_paths: sample(changed),
+      outside_count: outside.length,
+      outside_claim: sample(outside),
+      ...(claim === "open" && { claimable: claimFor(changed) }),
+    };
+  };
+
   return {
+    score,
     indexOptions,
     keep,
     takeBack,
@@ -154,21 +170,8 @@ export function createSnapshots({ git, filterGuard, copiedFiles }: Dependencies)
     async capture(checkout, claim) {
       await takeBack(checkout);
       const { tree, ...findings } = await writeTree(checkout);
-      const [snapshot, changed] = await Promise.all([
-        commit(checkout, tree),
-        changedPaths(git, checkout.workspace.repo, checkout.start, { tree }),
-      ]);
-      const isOwned = claim === "open" ? () => true : ownerOf(claim);
-      const outside = changed.filter((path) => !isOwned(path));
-      return {
-        ...findings,
-        snapshot,
-        changed_count: changed.length,
-        changed_paths: sample(changed),
-        outside_count: outside.length,
-        outside_claim: sample(outside),
-        ...(claim === "open" && { claimable: claimFor(changed) }),
-      };
+      const [snapshot, scored] = await Promise.all([commit(checkout, tree), score(checkout, tree, claim)]);
+      return { ...findings, snapshot, ...scored };
     },
 
     async captureEverything(checkout) {

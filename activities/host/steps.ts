@@ -5,7 +5,7 @@ import type { AgentRun } from "../../domain/agent-run.ts";
 import { Refused } from "../../domain/errors.ts";
 import type { FixDefaults, Preparation } from "../../domain/lane-events.ts";
 import { LIMITS } from "../../domain/limits.ts";
-import type { Manifest } from "../../domain/manifest.ts";
+import type { Manifest, ManifestReading } from "../../domain/manifest.ts";
 import { freshPrompt, messageText, resumePrompt } from "../../domain/prompt.ts";
 import type { Work, Workspace } from "../../domain/workspace.ts";
 import type { AgentChoice, Agents } from "../agent/types.ts";
@@ -13,7 +13,7 @@ import { note } from "../git/notes.ts";
 import { checkOutSubmodules } from "../git/submodules.ts";
 import { isOpen } from "../git/worktrees.ts";
 import { digest } from "../records.ts";
-import type { AgentOptions, HostActivities, Step } from "../types.ts";
+import type { AgentOptions, ClaimedBy, HostActivities, Step } from "../types.ts";
 import type { HostParts } from "./parts.ts";
 import type { Turns } from "./turns.ts";
 
@@ -50,6 +50,12 @@ export function chooseAgent(agents: Agents, { agent, model, lane_type }: AgentOp
 }
 
 export const fixDefaults = ({ fix_rounds }: Manifest): FixDefaults => ({ fix_rounds, fix_timeout_ms: FIX_TIMEOUT_MS });
+
+export const claimIn = (story: ClaimedBy): readonly string[] | "open" =>
+  story.proposing ? [] : story.open_claim ? "open" : story.owned_paths;
+
+export const hasChecks = ({ manifest, problem }: ManifestReading): boolean =>
+  problem !== null || manifest.checks.lane.length > 0;
 
 export function assertPresent(workspace: Workspace): void {
   if (!existsSync(workspace.common_dir)) throw new Error(`the repository ${workspace.repo} is gone`);
@@ -138,9 +144,8 @@ export function createSteps(parts: HostParts, turns: Turns): Steps {
         const stands = !isAdoption || taskOfLastRun.read(workspace) === task;
         const run: AgentRun = stands ? ended : { ...ended, ...OUTDATED };
         assertPresent(workspace);
-        const claim = story.proposing ? [] : story.open_claim ? "open" : story.owned_paths;
-        const capture = await snapshots.capture(checkout, claim);
-        return { run, capture, has_checks: problem !== null || declared.length > 0 };
+        const capture = await snapshots.capture(checkout, claimIn(story));
+        return { run, capture, has_checks: hasChecks({ manifest, problem }) };
       }),
 
     offerMessages({ checkout, turn }, messages) {

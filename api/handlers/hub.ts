@@ -27,6 +27,7 @@ export function hubHandlers(api: ApiDependencies): Handlers<Hub> {
       waiting_approval: moving.flatMap((lane) => (lane.question ? { ...lane, ...lane.question } : [])),
       failed: moving.filter(({ status }) => status === "failed"),
       blocked: lanes.filter(({ blocked, stranded }) => blocked || stranded),
+      hosts: await api.hosts.holdingUp(),
       findings: candidates.flatMap(({ findings }) => findings.filter(({ state }) => state === "open")),
       plans: plans.map(summaryOf),
       candidates: failedBuilds.filter(({ stale }) => !stale),

@@ -1,7 +1,7 @@
 import { conflictReason, decideGate, gateOf, pathConflict } from "../../domain/admission.ts";
 import type { Gate, GateReason } from "../../domain/lane.ts";
 import { applicantOf } from "../../domain/lane-state.ts";
-import { readFacts } from "../../store/facts.ts";
+import { readGateFacts } from "../../store/hosts.ts";
 import type { ApiDependencies } from "../dependencies.ts";
 import { requireLane } from "./common.ts";
 
@@ -10,7 +10,7 @@ export async function readGate(api: ApiDependencies, laneId: string): Promise<Ga
   if (view.status === "running" && !view.stranded) return gateOf([], "It is running.");
   const applicant = applicantOf(state);
   const context = api.gateContext();
-  const facts = await readFacts(api.database, applicant, context.activeLimit);
+  const facts = await readGateFacts(api.database, applicant, context);
   if (view.status === "pending" && !view.stranded) {
     const { allowed, reason, reasons } = decideGate(applicant, facts, context);
     return { allowed, reason, reasons };

@@ -14,6 +14,8 @@ const STATUS_STYLES: Record<string, Style> = {
   passed: "green",
   approved: "green",
   ok: "green",
+  healthy: "green",
+  silent: "red",
   running: "cyan",
   building: "cyan",
   waiting_approval: "yellow",

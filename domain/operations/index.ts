@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { boardOperations } from "./board.ts";
 import { gitHubOperations } from "./github.ts";
+import { hostOperations } from "./hosts.ts";
 import { hubOperations } from "./hub.ts";
 import { laneOperations } from "./lanes.ts";
 import { messageOperations } from "./messages.ts";
@@ -8,6 +9,7 @@ import { planOperations } from "./plans.ts";
 
 export const operations = {
   ...hubOperations,
+  ...hostOperations,
   ...laneOperations,
   ...messageOperations,
   ...planOperations,

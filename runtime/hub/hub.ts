@@ -21,6 +21,7 @@ import { openDatabase } from "../../store/database.ts";
 import { findLane } from "../../store/lanes.ts";
 import { migrate } from "../../store/migrate.ts";
 import type { HubConfig } from "../config/types.ts";
+import { createHosting } from "../hosts/index.ts";
 import { ensureSigningKey, ensureToken } from "../secrets.ts";
 import { VERSION } from "../version.ts";
 import { createBoard } from "./board.ts";
@@ -61,10 +62,8 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   const exec = createExec();
   const onTablesLost = (): void => crash(new Error("Laneward's tables have gone from Postgres"));
   const database = openDatabase({ ...config.database, onTablesLost });
-  const [temporal] = await Promise.all([
-    connectTemporal(config.temporal, ensureSigningKey(settings.home), log),
-    migrate(database),
-  ]);
+  const signingKey = ensureSigningKey(settings.home);
+  const [temporal] = await Promise.all([connectTemporal(config.temporal, signingKey, log), migrate(database)]);
   const { client, taskQueue } = temporal;
   const about = {
     version: VERSION,
@@ -87,7 +86,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   const gateContext = (): GateContext => {
     const pause = isPaused ? "The hub is shutting down; the lane goes on when it is up again." : null;
     const paused = restorations > 0 ? "The hub is rebuilding Postgres from Temporal." : pause;
-    return { activeLimit: config.activeLimit, now: Date.now(), paused };
+    return { activeLimit: config.activeLimit, now: Date.now(), paused, berths: hosts.berths() };
   };
   const { notify: classes, webhookUrl } = config;
   const notify = createNotifier({ classes, webhookUrl, hubUrl, settings, exec, secrets: parts.secrets, log });
@@ -110,7 +109,30 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
     onMissing: (laneId) =>
       void reconciler.reconcile(laneId).catch((error) => log.warn({ err: error }, "Not reconciled")),
   });
-  const reconciler = createReconciler({ client, taskQueue, database, workflows, books, host, feed, mend: board.mend });
+  const hosts = createHosting({
+    config,
+    database,
+    client,
+    taskQueue,
+    signingKey,
+    token,
+    parts,
+    feed,
+    log,
+    notify,
+    reopenGate: books.reopenGate,
+    isRestoring: () => restorations > 0,
+  });
+  const reconciler = createReconciler({
+    client,
+    taskQueue,
+    database,
+    workflows,
+    books,
+    host: hosts.around(host),
+    feed,
+    mend: board.mend,
+  });
   const github = createHubGitHub({
     client: createClient({ url: `http://127.0.0.1:${config.port}`, token: () => token, channel: "http" }),
     exec,
@@ -124,6 +146,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
     try {
       const counts = await restorer.restore(runs);
       for (const workflowId of counts.unreadable) reconciler.doubt(workflowId);
+      await hosts.load();
       return counts;
     } finally {
       restorations--;
@@ -134,8 +157,15 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   }
 
   const [worker, { behind, ahead }] = await Promise.all([
-    temporal.createWorker({ ...books.activities, ...host.activities, ...github.activities, ...board.activities }),
+    temporal.createWorker({
+      ...books.activities,
+      ...host.activities,
+      ...hosts.activities,
+      ...github.activities,
+      ...board.activities,
+    }),
     restorer.compare(false),
+    hosts.load(),
   ]);
   for (const workflowId of [...ahead, ...(await board.running())]) reconciler.doubt(workflowId);
   // Restoring is counted before the worker runs, so that no lane is admitted on rows that are not all there.
@@ -153,7 +183,8 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
     gateContext,
     token,
     github,
-    machine: machineOf(parts),
+    machine: hosts.withHosts(machineOf(parts)),
+    hosts,
     hostName: new URL(hubUrl).hostname,
     dashboardDir: fileURLToPath(new URL("./dashboard", import.meta.url)),
     mcp: lazyMcp(config, token),
@@ -183,7 +214,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   board.connect(api);
   const app = createApp(api);
   const server = createServer({ keepAliveTimeout: 60_000 }, app).listen(config.port, "127.0.0.1");
-  await once(server, "listening");
+  await Promise.all([once(server, "listening"), hosts.listen(app)]);
   const isEmbedded = config.database.embedded;
   const commander = { database, workflows, feed, upkeep: { reconcile } };
   const stopChores = startChores({
@@ -200,6 +231,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
     warnings: temporal.warnings,
     async stop() {
       stopChores();
+      hosts.close();
       server.close().closeAllConnections();
       if (worker.getState() === "RUNNING") worker.shutdown();
       // What does not finish in time is done again after the next start.
