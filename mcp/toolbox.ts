@@ -18,8 +18,8 @@ import { fitted } from "./fit.ts";
 
 export type Arguments = Record<string, unknown>;
 
-/** Text alone, or blocks such as text and an image. */
-export type Answer = string | CallToolResult["content"];
+/** Text alone, or a whole result, such as text and an image. */
+export type Answer = string | CallToolResult;
 
 export interface Toolbox {
   instructions: string;
@@ -68,7 +68,7 @@ export function withoutNulls(given: Arguments): Arguments {
 export async function resultOf(work: Promise<Answer>, nextStep: (refusal: Refusal) => string): Promise<CallToolResult> {
   try {
     const answer = await work;
-    return { content: typeof answer === "string" ? [{ type: "text", text: answer }] : answer };
+    return typeof answer === "string" ? { content: [{ type: "text", text: answer }] } : answer;
   } catch (error) {
     const refusal: Refusal =
       error instanceof Refused

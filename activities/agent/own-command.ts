@@ -5,10 +5,12 @@ import { replaceFile } from "./files.ts";
 import { gitShimPath, shellWord } from "./git-shim.ts";
 
 const here = import.meta.url;
-const CLI = fileURLToPath(new URL(here.endsWith(".ts") ? "../../dist/cli.js" : "./cli.js", here));
+const built = (name: string): string =>
+  fileURLToPath(new URL(here.endsWith(".ts") ? `../../dist/${name}` : name, here));
 
-/** Starts this very Laneward, whatever is installed or on PATH. */
-export const OWN_COMMAND = [process.execPath, "--", CLI] as const;
+/** These start this very Laneward, whatever is installed or on PATH. */
+export const LANE_SERVER = { command: process.execPath, args: [built("lane-mcp.js")] };
+const OWN_COMMAND = [process.execPath, "--", built("cli.js")];
 
 /** Beside the git shim, so that any agent finds `laneward` on its PATH. */
 export function writeOwnCommand(folders: WorkspaceFolders): void {

@@ -7,7 +7,7 @@ import type { Jobs, Secrets, WorkspaceFolders } from "../process/types.ts";
 import { choose, isAgentItself, starter } from "./choice.ts";
 import { replaceFile } from "./files.ts";
 import { bringLogin, secretsIn } from "./logins.ts";
-import { OWN_COMMAND } from "./own-command.ts";
+import { LANE_SERVER } from "./own-command.ts";
 import type { Belongings, Guard, Preset, Situation, User } from "./presets/preset.ts";
 import type { RunPlan } from "./records.ts";
 import { resultInstruction } from "./result.ts";
@@ -96,7 +96,6 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
   if (!preset || (chosen.kind === "raw" && guard !== "bubblewrap")) return plan;
 
   const kept = keptFolder(folders, preset);
-  const [command, ...args] = OWN_COMMAND;
   const situation: Situation = {
     user: userOf(settings),
     guard,
@@ -110,7 +109,7 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
     checks: request.checks,
     budgetUsd,
     effort,
-    server: talk ? { command, args: [...args, "mcp"] } : null,
+    server: talk ? LANE_SERVER : null,
     isFed: Boolean(talk && preset.frame) && isAgentItself(chosen.program, settings.variables.PATH),
   };
   const belongings = preset.belongings(situation);

@@ -28,12 +28,14 @@ function replyTo({ method, params }: Incoming, version: string): object {
   };
 }
 
-export function serveLane(lane: LaneContext, version: string): void {
+export function serveLane(findLane: () => Promise<LaneContext>, version: string): void {
   let toServer: PassThrough | undefined;
 
   function startServer(): PassThrough {
     const input = new PassThrough();
-    void import("./index.ts").then(({ serveCalls }) => serveCalls(lane, version, input));
+    void Promise.all([import("./index.ts"), findLane()]).then(([{ serveCalls }, lane]) =>
+      serveCalls(lane, version, input),
+    );
     return input;
   }
 
