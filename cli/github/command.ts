@@ -1,4 +1,5 @@
 import type { Declaration } from "../commands/declare.ts";
+import { wholeNumber } from "../commands/values.ts";
 
 export const IMPORT_COMMAND: Declaration = {
   name: "import",
@@ -7,7 +8,7 @@ export const IMPORT_COMMAND: Declaration = {
   args: { "<label>": "with commas between several, an issue must have them all" },
   flags: [
     ["--column <column>", "where the new cards go (default: backlog)"],
-    ["--max-items <count>", "the most cards to make (default: 2000)", (typed) => Number(typed)],
+    ["--max-items <count>", "the most cards to make (default: 2000)", wholeNumber],
     ["--remote <name>", "the remote that is on GitHub"],
     ["--repo <path>", "the repository (default: LANE_REPO, or the current one)"],
   ],
