@@ -1,11 +1,26 @@
 import { cpus, totalmem } from "node:os";
+import { github } from "./github.ts";
 import { confinement, idle, scale } from "./hub.ts";
 import { database, heavy, large, real, tiny } from "./lanes.ts";
+import { messages } from "./messages.ts";
 import { plans } from "./plans.ts";
 import { printHeading } from "./report.ts";
 import { verdicts } from "./verdicts.ts";
 
-const SECTIONS = { tiny, real, heavy, large, database, plans, verdicts, confinement, idle, scale };
+const SECTIONS = {
+  tiny,
+  real,
+  heavy,
+  large,
+  database,
+  plans,
+  verdicts,
+  messages,
+  github,
+  confinement,
+  idle,
+  scale,
+};
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !(name in SECTIONS));
