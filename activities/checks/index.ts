@@ -1,5 +1,4 @@
 import type { ChecksReport, CommandResult } from "../../domain/evidence.ts";
-import type { ManifestReading } from "../../domain/manifest.ts";
 import type { HostSettings } from "../../domain/settings.ts";
 import { counted, listed } from "../../domain/text.ts";
 import type { Jobs } from "../process/types.ts";
@@ -42,12 +41,14 @@ export function createChecks({ settings, jobs }: { settings: HostSettings; jobs:
     };
   }
 
-  async function runChecks({ manifest, problem }: ManifestReading, context: CommandContext): Promise<ChecksReport> {
+  const runChecks: Checks["runChecks"] = async ({ manifest, problem }, context, runFlow) => {
     if (problem) return { overall: "unrunnable", detail: problem, checks: [] };
     const results: CommandResult[] = [];
-    for (const check of manifest.checks.lane) results.push(await run("check", check, context));
+    for (const check of manifest.checks.lane) {
+      results.push(await (check.flow && manifest.app ? runFlow(check, manifest.app) : run("check", check, context)));
+    }
     return reportOf(results);
-  }
+  };
 
   return {
     runCommand: (command, context) => run("command", command, context),
