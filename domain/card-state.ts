@@ -3,7 +3,7 @@
  * column is read from both, and there is no message between them to lose.
  */
 import { BOARD_LIMITS, type Column, cardWorkflowId } from "./board-words.ts";
-import type { Card, CardEdit, LaneOptions, Source } from "./card.ts";
+import type { Card, CardEdit, CardLane, LaneOptions, Source } from "./card.ts";
 import { conflict, type Refusal } from "./errors.ts";
 import type { Lane } from "./lane.ts";
 import { type LaneState, landingOf } from "./lane-state.ts";
@@ -113,6 +113,11 @@ export function changeCard(state: CardState, request: CardRequest): Reply<{ stat
   return { refusal: conflict(`A card can have ${BOARD_LIMITS.links} links at most.`, "Take some off first.") };
 }
 
+function onCard(lane: Lane): CardLane {
+  const { lane_id, lane_type, status, reason, blocked, stranded, stale, landed, archived, torn_down } = lane;
+  return { lane_id, lane_type, status, reason, blocked, stranded, stale, landed, archived, torn_down };
+}
+
 /** The card as clients read it. The API adds `history_url`. */
 export function cardView({ state, body_length, column, leader, lanes }: StoredCard): Card {
   const { card_id, title, body, repo, position, labels, links, source, owned_paths, options } = state;
@@ -120,9 +125,7 @@ export function cardView({ state, body_length, column, leader, lanes }: StoredCa
     ...{ card_id, title, body, body_length, repo, column, position, labels, links, source, owned_paths, options },
     lane_id: leader,
     lane_ids: lanes.map(({ view }) => view.lane_id),
-    lanes: lanes.map(({ view: { lane_id, lane_type, status, reason, blocked, stranded, torn_down } }) => ({
-      ...{ lane_id, lane_type, status, reason, blocked, stranded, torn_down },
-    })),
+    lanes: lanes.map(({ view }) => onCard(view)),
     workflow_id: cardWorkflowId(card_id),
     history_url: null,
     created_at: state.created_at,

@@ -72,6 +72,9 @@ export const cardLaneSchema = laneSchema.pick({
   reason: true,
   blocked: true,
   stranded: true,
+  stale: true,
+  landed: true,
+  archived: true,
   torn_down: true,
 });
 export type CardLane = z.infer<typeof cardLaneSchema>;

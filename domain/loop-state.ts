@@ -130,13 +130,21 @@ function moneyLeft(state: LoopState): number {
   return unspent.reduce((left, promised) => left - promised, state.settings.budget_usd - spent);
 }
 
+/** Beside other lanes, a card starts only with what a card has cost so far, or it would park while they have plenty. */
+function cardsAffordable(state: LoopState): number {
+  const left = moneyLeft(state);
+  const costs = state.items.flatMap(({ outcome, cost_usd }) => (outcome === "advanced" && cost_usd) || []);
+  const usual = costs.reduce((sum, cost) => sum + cost / costs.length, 0);
+  const isAlone = workingItems(state).length === 0 && left >= LEAST_BUDGET_USD;
+  return Math.max(isAlone ? 1 : 0, Math.floor(left / Math.max(usual, LEAST_BUDGET_USD)));
+}
+
 /** How many more cards may be taken now. */
 export function room(state: LoopState): number {
   const { round, settings } = state;
   if (!round || round.closing) return 0;
-  const affordable = Math.floor(moneyLeft(state) / LEAST_BUDGET_USD + 1e-6);
   const free = settings.parallel - workingItems(state).length;
-  return Math.max(0, Math.min(free, settings.max_items - round.taken, affordable));
+  return Math.max(0, Math.min(free, settings.max_items - round.taken, cardsAffordable(state)));
 }
 
 /** Under a cost cap, the cards that start together share what is left, so that the cap holds however they spend. */

@@ -14,6 +14,7 @@ export async function latestVersion(database: Database): Promise<number> {
 export async function rowVersions(database: Database): Promise<Map<string, number>> {
   const rows = await database.query<{ owner: string; version: string }>(
     `SELECT 'lane/' || lane_id AS owner, version FROM laneward.lanes
+     UNION ALL SELECT 'host/' || name, version FROM laneward.hosts
      UNION ALL SELECT 'plan/' || plan_id, version FROM laneward.plans
      UNION ALL SELECT 'revision/' || revision_id, version FROM laneward.revisions
      UNION ALL SELECT 'candidate/' || revision_id, version FROM laneward.candidates

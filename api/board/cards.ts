@@ -62,7 +62,7 @@ async function ask(api: ApiDependencies, cardId: string, request: CardRequest): 
   let reply = await board.askCard(cardId, request);
   if (!reply) {
     // Its workflow was stopped, and goes on from its row.
-    await board.syncCard((await requireCard(api, cardId)).state);
+    await board.openCard((await requireCard(api, cardId)).state);
     reply = await board.askCard(cardId, request);
   }
   if (!reply) throw temporalAway(`the workflow of card ${cardId} does not start`);

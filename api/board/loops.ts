@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { type Column, LOOP_DEFAULTS } from "../../domain/board-words.ts";
 import { invalid, Refused } from "../../domain/errors.ts";
 import { everyMs, type Loop, type LoopSpec, type LoopSummary } from "../../domain/loop.ts";
@@ -22,6 +23,8 @@ import { agentName, granted, notFound, within } from "../handlers/common.ts";
 import { commandLane } from "../handlers/lane-changes.ts";
 import { fingerprintOf, randomSuffix, takenByOther } from "./identity.ts";
 import { watch } from "./watch.ts";
+
+type Identity = Pick<LoopState, "key" | "fingerprint">;
 
 async function requireLoop({ database }: ApiDependencies, loopId: string): Promise<LoopState> {
   const loop = await findLoop(database, loopId);
@@ -73,6 +76,7 @@ function settingsOf(spec: LoopSpec, channel: Channel, now: number): LoopSettings
 
 export function loopHandlers(api: ApiDependencies): Handlers<`loop_${"start" | "list" | "show" | "wait" | "stop"}`> {
   const { database, workflows, machine, feed } = api;
+  const inTurn = pLimit(1);
 
   /** What would refuse every lane refuses the loop. Gives the root of its repository. */
   async function checked({ repo, options, lane_type, budget_usd, pull_request }: LoopSettings): Promise<string> {
@@ -88,6 +92,25 @@ export function loopHandlers(api: ApiDependencies): Handlers<`loop_${"start" | "
     }
     if (pull_request) await api.github.assertReady(origin.repo);
     return origin.repo;
+  }
+
+  async function open(
+    spec: LoopSpec,
+    names: Pick<LoopState, "loop_id" | keyof Identity>,
+    channel: Channel,
+  ): Promise<Identity> {
+    const now = Date.now();
+    const asked = settingsOf(spec, channel, now);
+    const settings = { ...asked, repo: await checked(asked) };
+    const state: LoopState = {
+      ...{ ...names, version: 0, settings, scheduled: false, round: null, rounds: 0, items: [] },
+      ...{ earlier: NO_TOTALS, ending: null, finished_at: null, updated_at: settings.created_at },
+    };
+    // A repeat that came at the same time may have begun and ended already, and Temporal would run it again.
+    return inTurn(
+      async () =>
+        (await findLoop(database, names.loop_id)) ?? granted(await workflows.board.openLoop(beginRound(state, now))),
+    );
   }
 
   function idle(loopId: string, signal: AbortSignal): Promise<true | undefined> {
@@ -109,17 +132,8 @@ export function loopHandlers(api: ApiDependencies): Handlers<`loop_${"start" | "
       const loop_id = spec.loop_id ?? `drain-${randomSuffix(4)}`;
       const fingerprint = fingerprintOf(spec);
       const key = `${loop_id}-${randomSuffix(6)}`;
-      let opened: Pick<LoopState, "key" | "fingerprint"> | undefined = await findLoop(database, loop_id);
-      if (!opened) {
-        const now = Date.now();
-        const asked = settingsOf(spec, call.channel, now);
-        const settings = { ...asked, repo: await checked(asked) };
-        const state: LoopState = {
-          ...{ loop_id, key, fingerprint, version: 0, settings, scheduled: false, round: null, rounds: 0, items: [] },
-          ...{ earlier: NO_TOTALS, ending: null, finished_at: null, updated_at: settings.created_at },
-        };
-        opened = granted(await workflows.board.openLoop(beginRound(state, now)));
-      }
+      const opened =
+        (await findLoop(database, loop_id)) ?? (await open(spec, { loop_id, key, fingerprint }, call.channel));
       if (opened.fingerprint !== fingerprint) throw takenByOther("Loop", loop_id);
       if (opened.key === key) call.created();
       return showLoop(api, loop_id);

@@ -19,8 +19,9 @@ export interface BoardWorkflows {
   /** Null if its workflow is not running. */
   askCard(cardId: string, request: CardRequest): Promise<Reply | null>;
   askLoop(loopId: string, request: LoopRequest): Promise<Reply | null>;
-  /** Has a card's workflow write its row again, and starts it from this state if it is not running. */
-  syncCard(state: CardState): Promise<void>;
+  /** Has a card's workflow write its row again. False if it is not running. */
+  syncCard(cardId: string): Promise<boolean>;
+  isLoopRunning(loopId: string): Promise<boolean>;
 }
 
 interface Means {
@@ -46,24 +47,32 @@ export function createBoardWorkflows({
       typedSearchAttributes: [{ key: SEARCH_ATTRIBUTES.repo, value: repo.slice(-255) }],
     });
 
-  const cardStart = (state: CardState): [WorkflowOptions, CardInput] => [
-    start(cardWorkflowId(state.card_id), state.repo, state.title),
-    { kind: "card", state, seen: [] },
-  ];
+  const ifThere = <T>(call: () => Promise<T>): Promise<T | null> =>
+    reaching(call).catch((error) => (error instanceof WorkflowNotFoundError ? null : Promise.reject(error)));
 
   async function ask(workflowId: string, request: { type: string }): Promise<Reply | null> {
     const handle = client.workflow.getHandle(workflowId);
     try {
-      return await reaching(() => handle.executeUpdate<Reply, [unknown]>(request.type, { args: [envelope(request)] }));
+      return await ifThere(() => handle.executeUpdate<Reply, [unknown]>(request.type, { args: [envelope(request)] }));
     } catch (error) {
-      if (error instanceof WorkflowNotFoundError || error instanceof WorkflowUpdateFailedError) return null;
+      // It closed under the update.
+      if (error instanceof WorkflowUpdateFailedError) return null;
       doubt(workflowId);
       throw error;
     }
   }
 
   return {
-    openCard: (state) => updateWithStart("card", ...cardStart(state), OPENED_UPDATE, []),
+    openCard(state) {
+      const input: CardInput = { kind: "card", state, seen: [] };
+      return updateWithStart(
+        "card",
+        start(cardWorkflowId(state.card_id), state.repo, state.title),
+        input,
+        OPENED_UPDATE,
+        [],
+      );
+    },
 
     openLoop(state) {
       const { repo, columns, label } = state.settings;
@@ -75,9 +84,14 @@ export function createBoardWorkflows({
     askCard: (cardId, request) => ask(cardWorkflowId(cardId), request),
     askLoop: (loopId, request) => ask(loopWorkflowId(loopId), request),
 
-    async syncCard(state) {
-      const [begin, input] = cardStart(state);
-      await reaching(() => client.workflow.signalWithStart("card", { ...begin, args: [input], signal: NUDGE_SIGNAL }));
+    async syncCard(cardId) {
+      const handle = client.workflow.getHandle(cardWorkflowId(cardId));
+      return (await ifThere(() => handle.signal(NUDGE_SIGNAL))) !== null;
+    },
+
+    async isLoopRunning(loopId) {
+      const described = await ifThere(() => client.workflow.getHandle(loopWorkflowId(loopId)).describe());
+      return described?.status.name === "RUNNING" || described?.status.name === "CONTINUED_AS_NEW";
     },
   };
 }

@@ -85,10 +85,15 @@ export function createBoard({ client, taskQueue, database, workflows, feed, noti
 
     async mend(workflowId) {
       const [kind, id = ""] = workflowId.split("/");
-      const card = kind === "card" && (await findCard(database, id));
-      if (card) await workflows.board.syncCard(card.state);
+      // The row is read second, since a workflow that ends by itself writes its row first.
+      if (kind === "card" && !(await workflows.board.syncCard(id))) {
+        const card = await findCard(database, id);
+        if (card && !card.state.deleted) await workflows.board.openCard(card.state);
+      }
       // Whoever terminates a loop wants it to stop spending, so it is not revived.
-      if (kind === "loop") await windUp({ database, workflows }, id, stopped("Its workflow was terminated, or failed"));
+      if (kind === "loop" && !(await workflows.board.isLoopRunning(id))) {
+        await windUp({ database, workflows }, id, stopped("Its workflow was terminated, or failed"));
+      }
     },
 
     async running() {

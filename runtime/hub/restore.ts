@@ -9,6 +9,7 @@ import { deleteLane, restoreLane } from "../../store/admission.ts";
 import { saveCandidate } from "../../store/candidates.ts";
 import { saveCard } from "../../store/cards.ts";
 import type { Database } from "../../store/database.ts";
+import { saveHost } from "../../store/hosts.ts";
 import { saveLoop } from "../../store/loops.ts";
 import { savePlan, saveRevision } from "../../store/plans.ts";
 import { latestVersion, rowVersions } from "../../store/upkeep.ts";
@@ -46,6 +47,7 @@ export function createRestorer(client: Client, taskQueue: string, database: Data
   async function write(holding: Holding): Promise<void> {
     if (holding.kind === "lane") await restoreLane(database, holding.state);
     if (holding.kind === "deleted") await deleteLane(database, holding.key, holding.lane_id);
+    if (holding.kind === "host") await saveHost(database, holding.state);
     if (holding.kind === "plan") await savePlan(database, holding.state);
     if (holding.kind === "revision") await saveRevision(database, holding.revision);
     if (holding.kind === "candidate") await saveCandidate(database, holding.state);
