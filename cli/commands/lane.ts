@@ -1,5 +1,6 @@
 import { AGENT_NAMES, EFFORTS, LANE_STATUSES, LANE_TYPES, MODEL_TIERS } from "../../domain/vocabulary.ts";
 import type { Declaration } from "./declare.ts";
+import { MOVE_COMMAND } from "./hosts.ts";
 import { MESSAGE_COMMANDS } from "./lane-messages.ts";
 import { dollarAmount, duration, names, PAGING_FLAGS, repeated, wholeNumber } from "./values.ts";
 
@@ -178,6 +179,7 @@ export const LANE_COMMANDS: Declaration = {
       flags: [["--off", "allow that again"]],
       load: async () => (await steer()).keep,
     },
+    MOVE_COMMAND,
     {
       name: "teardown",
       summary: "Remove a lane's worktree, branch and database",
