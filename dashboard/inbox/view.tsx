@@ -41,7 +41,7 @@ function Group<Item>({ title, items, count = items.length, card }: GroupProps<It
 
 function Decisions({ pending, status }: { pending: Pending; status: HubStatus }): VNode {
   const [questions, markShown] = useQuestions(pending.waiting_approval);
-  const { plans, failed, blocked, candidates, findings, hosts = [] } = pending;
+  const { plans, failed, blocked, candidates, findings, hosts } = pending;
   if ([questions, plans, failed, blocked, candidates, findings, hosts].every((list) => list.length === 0)) {
     if (Object.values(status.lanes).every((count) => count === 0)) return <FirstLane />;
     return (

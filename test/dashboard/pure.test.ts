@@ -3,8 +3,11 @@ import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { type Board, moveTo, withMove } from "../../dashboard/board/moves.ts";
 import { appended, EMPTY_WINDOW, WINDOW_LENGTH } from "../../dashboard/lanes/log-window.ts";
 import { outline } from "../../dashboard/plans/outline.ts";
+import { COLUMNS } from "../../domain/board-words.ts";
+import type { Card } from "../../domain/card.ts";
 
 const seed = 20_251;
 
@@ -50,4 +53,32 @@ test("no script holds zod, and all of them together are under 150 KB compressed"
   expect(scripts.join()).toContain("/approvals/:approval_id");
   expect(scripts.join()).not.toContain("ZodError");
   expect(scripts.reduce((sum, text) => sum + gzipSync(text).length, 0)).toBeLessThan(150_000);
+});
+
+test("a moved card stays in sight, and no card is lost or counted twice", () => {
+  const column = fc.constantFrom(...COLUMNS.slice(0, 2));
+  fc.assert(
+    fc.property(
+      fc.array(column, { minLength: 1 }),
+      fc.nat(),
+      column,
+      fc.nat(12),
+      fc.nat(1),
+      (columns, pick, to, index, hidden) => {
+        const cards = columns.map((column, n) => ({ card_id: `c${n}`, column }) as Card);
+        const counts = Object.fromEntries(
+          COLUMNS.map((name) => [name, columns.filter((one) => one === name).length + hidden]),
+        );
+        const board = { cards, counts } as Board;
+        const card = cards[pick % cards.length] as Card;
+        const move = moveTo(board, card, to, index);
+        const after = move ? withMove(board, move) : board;
+        const there = after.cards.filter((one) => one.column === to).map(({ card_id }) => card_id);
+        expect([after.cards.length, after.counts[to]]).toEqual([cards.length, there.length + hidden]);
+        if (!hidden) expect(there.indexOf(card.card_id)).toBe(Math.min(index, there.length - 1));
+        else if (move && there.length > 1) expect(move.before).toBeDefined();
+      },
+    ),
+    { seed: 8 },
+  );
 });

@@ -177,8 +177,10 @@ export async function startScene(): Promise<TestHub> {
   return hub;
 }
 
-/** Every view of the scene: its hash, and what is there once it has fully loaded. */
-export const VIEWS: Record<string, [hash: string, ...selectors: string[]]> = {
+/** Every view of a scene: its hash, and what is there once it has fully loaded. */
+export type Views = Record<string, [hash: string, ...selectors: string[]]>;
+
+export const VIEWS: Views = {
   inbox: ["/", ".question", ".patch .added", ".excerpt", ".side .name", ".layers"],
   lanes: ["/lanes", "tbody tr"],
   "no lanes": ["/lanes?status=cancelled", ".empty"],
@@ -194,8 +196,8 @@ export const VIEWS: Record<string, [hash: string, ...selectors: string[]]> = {
   "unknown page": ["/nowhere", ".empty"],
 };
 
-export async function openView(page: Page, name: string): Promise<void> {
-  const [hash = "/", ...selectors] = VIEWS[name] ?? [];
+export async function openView(page: Page, name: string, views = VIEWS): Promise<void> {
+  const [hash = "/", ...selectors] = views[name] ?? [];
   await go(page, hash);
   // Nothing of the view before may stand in for this one.
   await page.reload();

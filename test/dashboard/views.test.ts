@@ -1,55 +1,29 @@
-import axe from "axe-core";
 import { describe, expect, test } from "vitest";
-import { button, card, DESKTOP, go, gone, PHONE, shows } from "./browser.ts";
+import { expectAccessible } from "./accessible.ts";
+import { button, card, go, gone, shows } from "./browser.ts";
 import { chromiumPath, useDashboard } from "./fixture.ts";
 import { openView, startScene, VIEWS } from "./scene.ts";
 
 describe.runIf(chromiumPath)("the dashboard of a busy hub", () => {
   const it = useDashboard(startScene);
 
-  /** Light at desktop width and dark at phone width get every rule; the other two differ only in their colours. */
-  async function expectAccessible(name: string): Promise<void> {
-    const { page } = it;
-    await page.evaluate(axe.source);
-    for (const viewport of [DESKTOP, PHONE]) {
-      await page.setViewportSize(viewport);
-      for (const colorScheme of ["light", "dark"] as const) {
-        await page.emulateMedia({ colorScheme });
-        if (viewport === PHONE && colorScheme === "light") continue;
-        const options =
-          viewport === DESKTOP && colorScheme === "dark" ? { runOnly: ["color-contrast", "link-in-text-block"] } : {};
-        const { violations, passes } = await page.evaluate<axe.AxeResults>(
-          `axe.run(${JSON.stringify({ ...options, preload: false, resultTypes: ["violations"] })})`,
-        );
-        const found = violations.flatMap(({ id, nodes }) =>
-          nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
-        );
-        expect.soft(found, `${name}, ${colorScheme}, ${viewport.width} wide`).toEqual([]);
-        expect(passes.map(({ id }) => id)).toContain("color-contrast");
-      }
-    }
-    const overflow = await page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth");
-    expect.soft(overflow, `${name} scrolls sideways on a phone`).toBeLessThanOrEqual(0);
-    await page.setViewportSize(DESKTOP);
-  }
-
   test("every view passes axe in both themes, and fits a phone", async () => {
     for (const name of Object.keys(VIEWS)) {
       await openView(it.page, name);
-      await expectAccessible(name);
+      await expectAccessible(it.page, name);
     }
   }, 300_000);
 
   test("so do the dialogs, and the signed-out page", async () => {
     await button(card(it.page, "Failed lane image-cdn"), "Tear down").click();
-    await expectAccessible("a confirmation");
+    await expectAccessible(it.page, "a confirmation");
     await button(it.page, "Go back").click();
     await button(it.page, "Keyboard").click();
-    await expectAccessible("the keys");
+    await expectAccessible(it.page, "the keys");
     await it.page.context().clearCookies();
     await it.page.reload();
     await shows(it.page, "laneward open");
-    await expectAccessible("signed out");
+    await expectAccessible(it.page, "signed out");
   });
 
   test("the chosen theme overrides the system's, and is remembered", async () => {
