@@ -1,6 +1,7 @@
 import { COLUMNS, LOOP_DEFAULTS, LOOP_STATUSES } from "../../domain/board-words.ts";
 import { writeDuration } from "../../domain/duration.ts";
 import { AGENT_NAMES, EFFORTS, MODEL_TIERS } from "../../domain/vocabulary.ts";
+import { IMPORT_COMMAND } from "../github/command.ts";
 import type { Declaration, Flag } from "./declare.ts";
 import { dollarAmount, duration, names, PAGING_FLAGS, repeated, wholeNumber } from "./values.ts";
 
@@ -96,6 +97,7 @@ export const CARD_COMMANDS: Declaration = {
       flags: [["--before <id>", "put it above this card (default: at the bottom)"]],
       load: async () => (await cards()).move,
     },
+    IMPORT_COMMAND,
     {
       name: "start",
       summary: "Open a card's lane",
