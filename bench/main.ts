@@ -1,4 +1,5 @@
 import { cpus, totalmem } from "node:os";
+import { drains } from "./drains.ts";
 import { github } from "./github.ts";
 import { confinement, idle, scale } from "./hub.ts";
 import { database, heavy, large, real, tiny } from "./lanes.ts";
@@ -17,6 +18,7 @@ const SECTIONS = {
   verdicts,
   messages,
   github,
+  drains,
   confinement,
   idle,
   scale,

@@ -46,7 +46,7 @@ const ERRORS: Record<ErrorCode, string> = {
   invalid_config: "A setting of the hub does not allow the request",
   no_agent: "No agent is declared",
   unauthorized: "The token is missing or wrong",
-  forbidden: "A foreign `Host` or `Origin`, or a lane's token used for more than reading that lane",
+  forbidden: "A foreign `Host` or `Origin`, or a lane's token used on a route that is not open to it",
   not_found: "There is no such lane, plan, approval, finding or route",
   conflict: "The request does not fit the present state, or reuses an id with other content",
   path_conflict: "An unfinished lane holds an overlapping path; `conflicting_lane_id` names it",
@@ -122,7 +122,7 @@ function operationSection(name: string, operation: Operation): string {
   const { method, path, description, reply, creates, openTo } = operation;
   const input = jsonSchema(operation.input);
   const fields = fieldsOf(input).filter(([field]) => !pathFields(path).includes(field));
-  const access = { anyone: " It needs no token.", own_lane: " A lane's own token may read it.", none: "" }[
+  const access = { anyone: " It needs no token.", own_lane: " The lane's own token may call it.", none: "" }[
     openTo ?? "none"
   ];
   const output = reply === "text" ? "streamed text" : typeOf(jsonSchema(operation.output));

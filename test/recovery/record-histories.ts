@@ -2,10 +2,12 @@
  * Adds a folder of histories to test/histories, from today's workflows: `npx tsx test/recovery/record-histories.ts <name>`.
  * Run it after changing a workflow. Earlier folders stay, since users' lanes may still be open with those histories.
  */
+
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import proto from "@temporalio/proto";
+import { recordBoard } from "../board/recording.ts";
 import { driving } from "../lanes/driving.ts";
 import { SCRIPTED_AGENT, scratchRepo, startHub, until } from "../support/index.ts";
 import { temporalOf } from "./temporal.ts";
@@ -64,6 +66,7 @@ const [finding] = await call("findings_list", { plan_revision_id: "p.r1" });
 await call("finding_adjudicate", { finding_id: finding.id, state: "rejected" });
 await applyAndBuild(2, "clash");
 await call("plan_teardown", { plan_id: "p", discard: true });
+await recordBoard(hub);
 
 await until(
   async () =>
