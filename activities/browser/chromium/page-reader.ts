@@ -37,6 +37,7 @@ interface Found {
 export function createReader(traits: Traits, firstRef: number, mostElements: number) {
   const NOTHING: Found = { text: "", inline: "", branches: [] };
   const LONGEST_LABEL = 200;
+  const TINY_AREA = 64;
   const refs = new WeakMap<Element, string>();
   const known = new Map<string, WeakRef<Element>>();
   const identity = String(Math.random());
@@ -120,7 +121,10 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
       const style = getComputedStyle(element);
       const isBoxless = style.display === "contents";
       if (!isBoxless && !outer.list && !element.checkVisibility()) return NOTHING;
-      const edges = outer.list ?? edgesOf(element, outer.frame, isBoxless);
+      const labels = traits.isField(element) ? labelsOf(element) : [];
+      const drawn = outer.list ?? edgesOf(element, outer.frame, isBoxless);
+      // A tick box is often shrunk away, and its label drawn as one.
+      const edges = labels[0] && areaOf(drawn) < TINY_AREA ? edgesOf(labels[0], outer.frame, false) : drawn;
       const clip =
         style.position === "fixed" ? outer.frame : style.position === "absolute" ? outer.absoluteClip : outer.clip;
       const inner = inside(element, style, edges, clip, outer);
@@ -140,22 +144,24 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
         for (const branch of found.branches) branches.push(branch);
       }
       const isInline = /^(inline|contents)/.test(style.display) && !traits.isField(element) && role !== "button";
-      const label = isHidden ? "" : traits.labelOf(element, traits.isField(element) ? labelsOf(element) : []);
+      const label = isHidden ? "" : traits.labelOf(element, labels);
       const spoken = traits.isField(element) ? "" : text || label;
       const passed = { text: isInline ? spoken : ` ${spoken} `, inline: isInline ? inline : " " };
       if (isHidden) return { ...passed, branches };
 
       const interactive = traits.isInteractive(role);
       const isNamedByAll = traits.isPressable(role) || role === "heading";
-      const runsOn = !isInline && branches.every((each) => !each.isInline || each.item.role === "text");
+      const runsOn =
+        !isInline && branches.every(({ isInline, item }) => isInline && item.role === "text" && !item.partOf);
       const content = traits.tidy(isNamedByAll ? text : (hasOwnText || runsOn) && !interactive ? inline : "");
       const id = traits.idOf(element);
-      if (!role && !id && !content && !label) return { ...passed, branches };
+      const area = areaOf(edges);
+      const isBlank = area === 0 && branches.length === 0 && !content && !interactive;
+      if (isBlank || (!role && !id && !content && !label)) return { ...passed, branches };
 
       count++;
       const hints = ["placeholder", "title"].map((name) => traits.tidy(element.getAttribute(name)));
       const [name = "", ...aliases] = new Set([label, content, ...hints].filter(Boolean));
-      const area = areaOf(edges);
       const item: Item = {
         ref: refOf(element),
         parent: -1,
