@@ -42,9 +42,20 @@ interface Parts {
   books: Books;
   host: Host;
   feed: Feed;
+  /** Looks after the workflow of a card or a loop, and ignores any other. */
+  mend(workflowId: string): Promise<void>;
 }
 
-export function createReconciler({ client, taskQueue, database, workflows, books, host, feed }: Parts): Reconciler {
+export function createReconciler({
+  client,
+  taskQueue,
+  database,
+  workflows,
+  books,
+  host,
+  feed,
+  mend,
+}: Parts): Reconciler {
   const perLane = createKeyedLock();
   let closedSince = new Date(0);
   let handled = new Set<string>();
@@ -103,6 +114,7 @@ export function createReconciler({ client, taskQueue, database, workflows, books
   async function handleClosed(workflowId: string): Promise<void> {
     const [kind, id = ""] = workflowId.split("/");
     if (kind === "lane") return void (await reconcile(id, true));
+    if (kind === "card" || kind === "loop") return mend(workflowId);
     if ((await client.workflow.getHandle(workflowId).describe()).status.name === "RUNNING") return;
     // Plans and candidates start again from their rows, once something is asked of them.
     if (kind === "plan") await books.activities.releaseGraph(id);
@@ -113,7 +125,7 @@ export function createReconciler({ client, taskQueue, database, workflows, books
     reconcile,
 
     doubt(workflowId) {
-      if (workflowId.startsWith("lane/")) doubted.add(workflowId.slice("lane/".length));
+      doubted.add(workflowId);
     },
 
     forgetSweeps() {
@@ -140,8 +152,10 @@ export function createReconciler({ client, taskQueue, database, workflows, books
       }
       handled = seen;
       if (failures.length === 0) closedSince = new Date(startedAt - VISIBILITY_LAG_MS);
-      for (const laneId of [...doubted]) {
-        if (await succeeds(workflows.signal(laneId, { type: "sync" }))) doubted.delete(laneId);
+      for (const workflowId of [...doubted]) {
+        const [kind, id = ""] = workflowId.split("/");
+        const asking = kind === "lane" ? workflows.signal(id, { type: "sync" }) : mend(workflowId);
+        if (await succeeds(asking)) doubted.delete(workflowId);
       }
 
       // No listing shows a workflow that is stuck, so those that should be moving are looked at, a few at a time.
