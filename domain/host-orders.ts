@@ -22,10 +22,3 @@ export interface HostAnswer<Value = unknown> {
 
 /** A lane's steps. They wait for their host however long it is away; every other activity gives up. */
 export const LASTING_ACTIVITIES: readonly string[] = ["prepareWorktree", "runAgent", "runChecks", "runChecker"];
-
-/** One activity on a lane's host, for a request that no lane's workflow is part of. */
-export interface ErrandInput extends HostOrder {
-  kind: "errand";
-  /** In epoch milliseconds. A copy of this input is worth nothing after it. */
-  start_by: number;
-}

@@ -1,12 +1,16 @@
 /** What a worker and the hub say to each other. */
+
 import * as z from "zod";
+import type { AppCall } from "./app/calls.ts";
+import { ERROR_STATUS, type ErrorCode } from "./errors.ts";
 import { id, line } from "./fields.ts";
 import { offerSchema } from "./host.ts";
-import { diagnosisSchema } from "./overview.ts";
 
 export const WORKER_PATH = "/worker";
 export const FILE_CHUNK_BYTES = 1024 * 1024;
 export const MOST_PACK_BYTES = 2 * 1024 ** 3;
+export const ERRAND_POLL_MS = 20_000;
+export const ERRAND_REPLY_BYTES = 8 * 1024 * 1024;
 export const MOST_HAVES = 256;
 export const MOST_TENANCIES = 5000;
 
@@ -35,7 +39,6 @@ export const checkInSchema = offerSchema.pick({ instance: true, version: true })
       }),
     )
     .max(MOST_TENANCIES),
-  checks: z.array(diagnosisSchema).max(100).optional(),
 });
 export type CheckIn = z.infer<typeof checkInSchema>;
 
@@ -45,9 +48,33 @@ export interface Directions {
   stop: string[];
   /** They were moved or torn down. */
   drop: string[];
-  /** Someone waits for this host's `checks`. */
-  examine: boolean;
 }
+
+/** What the hub asks of a host directly. */
+export interface Errand {
+  id: string;
+  task: { kind: "examine" } | { kind: "app"; call: AppCall };
+}
+
+export interface ErrandList {
+  errands: Errand[];
+  /** Of those that the host is at: nobody waits for them any more. */
+  given_up: string[];
+}
+
+export const errandPollSchema = z.strictObject({ working: z.array(z.string()) });
+
+export const errandOutcomeSchema = z.union([
+  z.object({ refusal: z.null(), value: z.unknown() }),
+  z.object({
+    refusal: z.object({
+      code: z.enum(Object.keys(ERROR_STATUS) as ErrorCode[]),
+      error: z.string(),
+      hint: z.string(),
+      field: z.string().optional(),
+    }),
+  }),
+]);
 
 export const commitId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, { error: "must be a commit's id" });
 
@@ -56,4 +83,6 @@ export const wishSchema = z.strictObject({
   have: z.array(commitId).max(MOST_HAVES),
 });
 
-export const fileName = z.string().regex(/^\w[\w.-]{0,199}$/, { error: "must be a plain file name" });
+export const LOG_NAME = /^\w[\w-]{0,99}\.log$/;
+/** These never change once they are written. */
+export const EVIDENCE_NAME = /^\w{1,20}-\w{8}(\.json|-\d{1,2}\.png)$/;

@@ -52,7 +52,7 @@ function withAgent([subject, options]: unknown[], settled: string): unknown[] {
 }
 
 /** Runs a host activity on the machine that holds the worktree which its first argument is about. */
-export function callHost(summary: string, activity: keyof HostActivities, given: unknown[]): Promise<unknown> {
+function callHost(summary: string, activity: keyof HostActivities, given: unknown[]): Promise<unknown> {
   const hub = onHub(summary);
   const workspace = typeof given[0] === "object" ? workspaceIn(given[0] as Subject) : null;
   const here = (args: unknown[]): Promise<unknown> =>

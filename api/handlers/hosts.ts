@@ -17,9 +17,7 @@ export interface Hosts {
   holdingUp(): Promise<Host[]>;
   issue(name: string, replace: boolean): Promise<OutputOf<"host_add">>;
   revoke(name: string): Promise<void>;
-  examine(name: string, signal: AbortSignal): Promise<Diagnosis[]>;
-  /** Runs a host activity on the machine that its first argument's workspace is on. */
-  ask<Result>(activity: string, ...args: unknown[]): Promise<Result>;
+  examine(name: string): Promise<Diagnosis[]>;
 }
 
 type Names = `host_${"list" | "add" | "revoke" | "doctor"}` | "lane_move";
@@ -40,8 +38,8 @@ export function hostHandlers(api: ApiDependencies): Handlers<Names> {
       return (await hosts.list()).find((host) => host.name === name) as Host;
     },
 
-    async host_doctor({ name }, call) {
-      const checks = await hosts.examine(name, call.signal);
+    async host_doctor({ name }) {
+      const checks = await hosts.examine(name);
       return { healthy: checks.every(({ status }) => status !== "fault"), checks };
     },
 

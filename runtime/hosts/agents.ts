@@ -1,6 +1,7 @@
 import { PRESETS } from "../../activities/agent/presets/index.ts";
+import type { Preset } from "../../activities/agent/presets/preset.ts";
 import type { Agents } from "../../activities/agent/types.ts";
-import { Refused } from "../../domain/errors.ts";
+import { invalid, Refused } from "../../domain/errors.ts";
 import type { Offer } from "../../domain/host.ts";
 import type { LaneTask } from "../../domain/lane.ts";
 import { checkerOf } from "../../domain/lane-state.ts";
@@ -25,7 +26,7 @@ export async function agentOffer(agents: Agents): Promise<AgentOffer> {
   return { agent: names[0] ?? null, agents: [...new Set(names.flatMap((name) => name ?? []))] };
 }
 
-const reportsCost = (agent: string): boolean => AGENT_NAMES.some((name) => name === agent && PRESETS[name].reportsCost);
+const presetOf = (agent: string): Preset | undefined => Object.values(PRESETS).find(({ name }) => name === agent);
 
 /** The agent that a task gets on one of these hosts: the one that it names, else the first default among them. */
 export function agentAmong(offers: readonly AgentOffer[], task: LaneTask): { name: string; reportsCost: boolean } {
@@ -33,7 +34,10 @@ export function agentAmong(offers: readonly AgentOffer[], task: LaneTask): { nam
   const grader = checkerOf(task)?.agent ?? name;
   const needed = [...new Set([name, grader])].flatMap((agent) => agent ?? []);
   if (name && offers.some(({ agents }) => needed.every((agent) => agents.includes(agent)))) {
-    return { name, reportsCost: needed.every(reportsCost) };
+    if (task.effort && presetOf(name)?.takesEffort === false) {
+      throw invalid("effort", `${name} has no setting for effort.`, "Remove effort, or choose another agent.");
+    }
+    return { name, reportsCost: needed.every((agent) => presetOf(agent)?.reportsCost) };
   }
   const what = name ? `the agent ${needed.join(" and the agent ")}` : "an agent of its own";
   const error = task.host === ANY_HOST ? `No host has ${what}.` : `Host ${task.host} does not have ${what}.`;

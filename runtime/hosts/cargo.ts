@@ -1,8 +1,10 @@
 /** What travels for one lane: git objects both ways, and its log and evidence to the hub. */
+
 import { appendFileSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import express, { type Request, Router } from "express";
+import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
 import { transcriptFolder, transcriptGrew } from "../../activities/agent/transcript.ts";
 import { ifPresent } from "../../activities/records.ts";
@@ -14,8 +16,9 @@ import { conflict, invalid, messageOf, Refused } from "../../domain/errors.ts";
 import { parseInput } from "../../domain/fields.ts";
 import {
   commitId,
+  EVIDENCE_NAME,
   FILE_CHUNK_BYTES,
-  fileName,
+  LOG_NAME,
   type Tenancy,
   tenancySchema,
   wishSchema,
@@ -30,7 +33,7 @@ import type { HostingParts } from "./index.ts";
 /** A transcript is a little longer than the output that it renders. */
 const MOST_FILE_BYTES = 2 * LIMITS.runOutputBytes;
 
-const chunkSchema = z.object({ name: fileName, offset: z.coerce.number().int().min(0) });
+const chunkSchema = z.object({ name: z.string().regex(LOG_NAME), offset: z.coerce.number().int().min(0) });
 
 export function isPlacedAs(row: Whereabouts | undefined, host: string, { key, placement }: Tenancy): boolean {
   return row?.key === key && row.host === host && row.placement === placement && !row.torn_down;
@@ -102,9 +105,22 @@ export function cargoRoutes({ database, parts }: HostingParts, caller: (request:
         response.json({ commit });
       })
 
+      .put(
+        "/:lane_id/evidence/:name",
+        express.raw({ limit: LIMITS.bodyBytes, type: () => true }),
+        async (request, response) => {
+          const { key } = await tenancyIn(request);
+          const { name } = parseInput(z.object({ name: z.string().regex(EVIDENCE_NAME) }), request.params);
+          const folder = join(transcriptFolder(settings.logDir, key), "app");
+          mkdirSync(folder, { recursive: true, mode: 0o700 });
+          await writeFileAtomic(join(folder, name), request.body ?? "", { mode: 0o600, fsync: false });
+          response.json({});
+        },
+      )
+
       // A chunk counts only at the file's end, so one that is sent twice does no harm. The reply says where that is.
       .put(
-        "/:lane_id/files/:name",
+        "/:lane_id/logs/:name",
         express.raw({ limit: FILE_CHUNK_BYTES, type: () => true }),
         async (request, response) => {
           const folder = transcriptFolder(settings.logDir, (await tenancyIn(request)).key);

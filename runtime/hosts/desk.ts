@@ -1,18 +1,28 @@
 /** The routes that workers call. A host's token opens these, for its own lanes, and no others. */
-import { EventEmitter, once } from "node:events";
-import { type Request, Router } from "express";
+
+import { json, type Request, Router } from "express";
 import { bearerOf, laneToken } from "../../api/auth.ts";
-import { readJson } from "../../api/routing.ts";
-import { Refused } from "../../domain/errors.ts";
+import { closingOf, readJson } from "../../api/routing.ts";
+import { messageOf, Refused } from "../../domain/errors.ts";
 import { parseInput } from "../../domain/fields.ts";
 import { offerSchema } from "../../domain/host.ts";
 import { hostQueue } from "../../domain/host-orders.ts";
-import { type CheckIn, checkInSchema, type Directions, type Welcome, WORKER_PATH } from "../../domain/host-protocol.ts";
-import type { Diagnosis } from "../../domain/overview.ts";
+import {
+  type CheckIn,
+  checkInSchema,
+  type Directions,
+  ERRAND_REPLY_BYTES,
+  errandOutcomeSchema,
+  errandPollSchema,
+  type Welcome,
+  WORKER_PATH,
+} from "../../domain/host-protocol.ts";
+import { type Diagnosis, diagnosisSchema } from "../../domain/overview.ts";
 import { deletedKeys, findWhereabouts } from "../../store/hosts.ts";
 import { fault, ok } from "../diagnosis/verdicts.ts";
 import { VERSION } from "../version.ts";
 import { cargoRoutes, isPlacedAs } from "./cargo.ts";
+import { Errands } from "./errands.ts";
 import { type Fleet, type Member, reasonOf } from "./fleet.ts";
 import type { HostingParts } from "./index.ts";
 import {
@@ -29,9 +39,10 @@ const EXAMINATION_MS = 40_000;
 
 export interface Desk {
   router: Router;
+  errands: Errands;
   /** The host whose token this is. Throws `Refused` for any other. */
   admit(token: string | undefined): Member;
-  examine(member: Member, signal: AbortSignal): Promise<Diagnosis[]>;
+  examine(member: Member): Promise<Diagnosis[]>;
 }
 
 const unauthorised = (error: string, hint: string): Refused => new Refused({ code: "unauthorized", error, hint });
@@ -45,7 +56,7 @@ function requireSameVersion({ version }: { version: string }): void {
 
 export function createDesk(fleet: Fleet, hub: HostingParts): Desk {
   const { config, database, signingKey, feed } = hub;
-  const examinations = new EventEmitter().setMaxListeners(0);
+  const errands = new Errands(fleet);
   /** The lanes of each host whose agent was last said to be doing something. */
   const busy = new Map<string, string[]>();
 
@@ -62,7 +73,7 @@ export function createDesk(fleet: Fleet, hub: HostingParts): Desk {
   };
   const caller = (request: Request): Member => admit(bearerOf(request));
 
-  async function directionsFor(host: string, tenancies: CheckIn["tenancies"]): Promise<Omit<Directions, "examine">> {
+  async function directionsFor(host: string, tenancies: CheckIn["tenancies"]): Promise<Directions> {
     // While rows are being restored, one that is missing or behind proves nothing.
     if (tenancies.length === 0 || hub.isRestoring()) return { stop: [], drop: [] };
     const ids = tenancies.map(({ lane_id }) => lane_id);
@@ -108,7 +119,7 @@ export function createDesk(fleet: Fleet, hub: HostingParts): Desk {
   });
 
   router.post(`${WORKER_PATH}/check-in`, readJson, async (request, response) => {
-    const { instance, tenancies, checks, ...worker } = parseInput(checkInSchema, request.body);
+    const { instance, tenancies, ...worker } = parseInput(checkInSchema, request.body);
     requireSameVersion(worker);
     const member = caller(request);
     const { name, offer } = member.state;
@@ -122,9 +133,22 @@ export function createDesk(fleet: Fleet, hub: HostingParts): Desk {
     const directions = await directionsFor(name, tenancies).catch(() => ({ stop: [], drop: [] }));
     member.live = new Set(tenancies.flatMap(({ key, is_live }) => (is_live ? key : [])));
     fleet.hear(caller(request));
-    if (checks) examinations.emit(`of ${name}`, checks);
-    response.json({ ...directions, examine: examinations.listenerCount(`of ${name}`) > 0 } satisfies Directions);
+    response.json(directions);
   });
+
+  router.post(`${WORKER_PATH}/errands`, readJson, async (request, response) => {
+    const { working } = parseInput(errandPollSchema, request.body);
+    response.json(await errands.poll(caller(request), working, closingOf(response).signal));
+  });
+
+  router.post(
+    `${WORKER_PATH}/errands/:id`,
+    json({ limit: ERRAND_REPLY_BYTES, type: () => true }),
+    (request, response) => {
+      errands.answer(caller(request), String(request.params.id), parseInput(errandOutcomeSchema, request.body));
+      response.json({});
+    },
+  );
 
   router.use(`${WORKER_PATH}/lanes`, cargoRoutes(hub, caller));
 
@@ -149,17 +173,18 @@ export function createDesk(fleet: Fleet, hub: HostingParts): Desk {
   return {
     router,
     admit,
+    errands,
 
-    async examine(member, signal) {
+    async examine(member) {
       const { name } = member.state;
       const fix = `See that \`laneward worker --host ${name}\` runs there with a current token, and can reach the hub.`;
-      if (!member.isHeard) return [fault("host", reasonOf(member), fix)];
-      const limit = AbortSignal.timeout(EXAMINATION_MS);
-      const [checks] = await once(examinations, `of ${name}`, { signal: AbortSignal.any([signal, limit]) }).catch(
-        () => [],
-      );
-      if (!checks) return [fault("host", `Host ${name} did not report within ${EXAMINATION_MS / 1000} s.`, fix)];
-      return [ok("host", reasonOf(member)), ...(checks as Diagnosis[])];
+      try {
+        const limit = AbortSignal.timeout(EXAMINATION_MS);
+        const checks = await errands.ask(member, { kind: "examine" }, limit);
+        return [ok("host", reasonOf(member)), ...parseInput(diagnosisSchema.array(), checks)];
+      } catch (error) {
+        return [fault("host", messageOf(error), fix)];
+      }
     },
   };
 }

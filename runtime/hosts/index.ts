@@ -1,24 +1,22 @@
 /** All that the hub does for other machines, put together. */
-import { randomUUID } from "node:crypto";
+
 import type { Client } from "@temporalio/client";
 import type { Express, RequestHandler } from "express";
 import type { Logger } from "pino";
+import { assertUsableSchema } from "../../activities/agent/result.ts";
 import type { Host as OwnHost } from "../../activities/host/index.ts";
 import type { HostParts } from "../../activities/host/parts.ts";
 import { createVetting } from "../../activities/remote/vetting.ts";
 import type { Liaison } from "../../activities/types.ts";
 import type { Machine } from "../../api/dependencies.ts";
 import type { Feed } from "../../api/feed.ts";
-import { granted } from "../../api/handlers/common.ts";
 import type { Hosts } from "../../api/handlers/hosts.ts";
 import { reaching } from "../../api/workflows.ts";
 import { invalid } from "../../domain/errors.ts";
 import { type Host, type HostInput, hostWorkflowId } from "../../domain/host.ts";
-import type { ErrandInput } from "../../domain/host-orders.ts";
 import { WORKER_PATH } from "../../domain/host-protocol.ts";
 import type { Notification } from "../../domain/overview.ts";
 import { ANY_HOST, isRemote, LOCAL_HOST } from "../../domain/placement.ts";
-import type { Reply } from "../../domain/requests.ts";
 import type { Berth } from "../../domain/room.ts";
 import type { Database } from "../../store/database.ts";
 import { hostLoads, listHosts, saveHost } from "../../store/hosts.ts";
@@ -31,8 +29,6 @@ import type { Desk } from "./desk.ts";
 import { absenceOf, Fleet, reasonOf, statusOf } from "./fleet.ts";
 import { hostToken } from "./keys.ts";
 import type { Listener } from "./listener.ts";
-
-const ERRAND_START_MS = 60_000;
 
 export interface HostingParts {
   config: HubConfig;
@@ -121,19 +117,12 @@ export function createHosting(hub: HostingParts): Hosting {
         ? []
         : (await list()).filter((host) => absences.has(host.name) && host.running + host.queued > 0),
     revoke: async (name) => void (await fleet.revoke(name)),
-    examine: async (name, signal) => (await desk()).examine(fleet.require(name), signal),
+    examine: async (name) => (await desk()).examine(fleet.require(name)),
 
     async issue(name, replace) {
       const { key_id } = await fleet.issue(name, replace);
       const token = withPin(hostToken(hub.signingKey, name, key_id as string), listener?.pin ?? null);
       return { name, token, hub_url: listener?.url ?? null };
-    },
-
-    async ask(activity, ...args) {
-      const input: ErrandInput = { kind: "errand", activity, args, start_by: Date.now() + ERRAND_START_MS };
-      const options = { ...start, workflowId: `errand/${randomUUID()}`, args: [input] };
-      const reply: Reply<{ value: never }> = await reaching(() => client.workflow.execute("errand", options));
-      return granted(reply).value;
     },
 
     activities: {
@@ -161,9 +150,17 @@ export function createHosting(hub: HostingParts): Hosting {
 
     withHosts: (machine) => ({
       ...machine,
+      async app(call, signal) {
+        const { workspace } = call.checkout;
+        // The hub has a copy of the evidence, which outlasts the host.
+        if (!isRemote(workspace) || call.name === "evidence" || call.name === "image") return machine.app(call, signal);
+        const member = fleet.require(workspace.placement.host);
+        return (await desk()).errands.ask(member, { kind: "app", call }, signal) as never;
+      },
       async agentFor(task) {
         const { host = LOCAL_HOST } = task;
         if (host === LOCAL_HOST) return machine.agentFor(task);
+        if (task.result_schema) await assertUsableSchema(task.result_schema);
         if (host === ANY_HOST) {
           local = await agentOffer(parts.agents);
           return agentAmong([local, ...fleet.all.flatMap(({ state }) => (state.key_id && state.offer) || [])], task);

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { createAgents, createLogs } from "../../activities/agent/index.ts";
+import { createApps, withoutApps } from "../../activities/browser/index.ts";
 import { createChecks } from "../../activities/checks/index.ts";
 import { createEnvironments } from "../../activities/environment/index.ts";
 import { createFilterGuard } from "../../activities/git/filters.ts";
@@ -41,12 +42,14 @@ export function assembleHost(
       environments.warm(folder, (await repositories.manifest(workspace.repo, base.commit)).manifest),
     onError: (error) => log.warn({ err: error }, "A spare worktree could not be made or used"),
   });
+  const onError = (error: unknown): void => log.warn({ err: error }, "A lane's app could not be stopped");
   return {
     ...hub,
     spares,
     settings,
     git,
-    jobs,
+    jobs: withoutApps(jobs),
+    apps: createApps({ settings, jobs, exec, git, secrets, repositories, snapshots, environments, onError }),
     secrets,
     checks,
     environments,
@@ -58,7 +61,7 @@ export function assembleHost(
   };
 }
 
-export function machineOf({ repositories, agents, jobs, logs, git, secrets }: HostParts): Machine {
+export function machineOf({ repositories, agents, jobs, logs, git, secrets, apps }: HostParts): Machine {
   return {
     // It only reads, so it is tried again if its git was killed, as with the spawner.
     inspect: (...call) =>
@@ -76,6 +79,7 @@ export function machineOf({ repositories, agents, jobs, logs, git, secrets }: Ho
     },
     log: (key, options) => logs.read(key, options),
     patch: (request) => readPatch(git, request),
+    app: apps.call,
     mask: (text) => secrets.mask(text),
   };
 }

@@ -4,7 +4,6 @@ import type { Jobs } from "../../activities/process/types.ts";
 import { messageOf, type Refused } from "../../domain/errors.ts";
 import { CHECK_IN_MS, type Offer } from "../../domain/host.ts";
 import { type CheckIn, type Directions, MOST_TENANCIES, WORKER_PATH } from "../../domain/host-protocol.ts";
-import type { Diagnosis } from "../../domain/overview.ts";
 import { clip } from "../../domain/text.ts";
 import { type Link, Unreached } from "./link.ts";
 import type { Tenant, Tenants } from "./tenants.ts";
@@ -20,16 +19,13 @@ interface Parts {
   jobs: Jobs;
   offer: Offer;
   doing: ReadonlyMap<string, string>;
-  examine(): Promise<Diagnosis[]>;
   say(text: string): void;
 }
 
 /** Goes on until the hub refuses this host, and gives that refusal. */
-export async function keepCheckingIn({ link, tenants, jobs, offer, doing, examine, say }: Parts): Promise<Refused> {
+export async function keepCheckingIn({ link, tenants, jobs, offer, doing, say }: Parts): Promise<Refused> {
   const { instance, version } = offer;
   const obeying = new Set<Tenant>();
-  let checks: Diagnosis[] | undefined;
-  let examining: Promise<unknown> | null = null;
   let isAway = false;
 
   async function report(tenant: Tenant): Promise<CheckIn["tenancies"][number]> {
@@ -55,11 +51,9 @@ export async function keepCheckingIn({ link, tenants, jobs, offer, doing, examin
   async function checkIn(isFull: boolean): Promise<void> {
     const busy = tenants.all.filter(({ turn }) => turn !== null);
     const listed = (isFull ? [...new Set([...busy, ...tenants.all])] : busy).slice(0, MOST_TENANCIES);
-    const body: CheckIn = { instance, version, tenancies: await Promise.all(listed.map(report)), checks };
+    const body: CheckIn = { instance, version, tenancies: await Promise.all(listed.map(report)) };
     const limit = AbortSignal.timeout(PATIENCE_MS);
     const directions = await link.call<Directions>("POST", `${WORKER_PATH}/check-in`, body, limit);
-    if (body.checks) [checks, examining] = [undefined, null];
-    if (directions.examine) examining ??= examine().then((found) => (checks = found));
     const [drop, stop] = [new Set(directions.drop), new Set(directions.stop)];
     for (const [index, tenant] of listed.entries()) {
       const { key } = tenant.tenancy;
@@ -83,6 +77,6 @@ export async function keepCheckingIn({ link, tenants, jobs, offer, doing, examin
       isAway = true;
       link.sever();
     }
-    await sleep(isAway || examining ? RETRY_MS : CHECK_IN_MS);
+    await sleep(isAway ? RETRY_MS : CHECK_IN_MS);
   }
 }

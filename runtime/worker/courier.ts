@@ -1,5 +1,6 @@
 /** Carries one lane's objects and files between this host and the hub. */
-import { closeSync, openSync, readSync, statSync } from "node:fs";
+
+import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
@@ -7,7 +8,7 @@ import { transcriptFolder, transcriptGrew } from "../../activities/agent/transcr
 import { ifPresent, namesIn } from "../../activities/records.ts";
 import type { Source } from "../../activities/remote/mirrors.ts";
 import type { Packs } from "../../activities/remote/packs.ts";
-import { FILE_CHUNK_BYTES, fileName, type Tenancy, WORKER_PATH } from "../../domain/host-protocol.ts";
+import { EVIDENCE_NAME, FILE_CHUNK_BYTES, LOG_NAME, type Tenancy, WORKER_PATH } from "../../domain/host-protocol.ts";
 import type { Link } from "./link.ts";
 
 /** Between two shipments of a growing log, so that a talkative agent does not cost the hub a request a line. */
@@ -25,6 +26,7 @@ function chunkOf(path: string, offset: number, size: number): Buffer {
 
 export class Courier implements Source {
   private readonly folder: string;
+  private readonly album: string;
   /** How much of each file the hub has. */
   private readonly delivered = new Map<string, number>();
   private readonly inOrder = pLimit(1);
@@ -38,6 +40,7 @@ export class Courier implements Source {
     logDir: string,
   ) {
     this.folder = transcriptFolder(logDir, tenancy.key);
+    this.album = join(this.folder, "app");
     transcriptGrew.on(this.folder, this.shipSoon);
   }
 
@@ -61,23 +64,37 @@ export class Courier implements Source {
     await this.link.call("PUT", this.path(`snapshots/${commit}`), this.packs.pack(repo, [commit], known));
   }
 
-  private async sendFile(name: string): Promise<void> {
+  private async sendLog(name: string): Promise<void> {
     const file = join(this.folder, name);
     const stats = ifPresent(() => statSync(file));
     if (!stats?.isFile()) return;
     for (let offset = this.delivered.get(name) ?? 0; offset < stats.size; this.delivered.set(name, offset)) {
       const chunk = chunkOf(file, offset, stats.size);
       if (chunk.length === 0) return;
-      const path = this.path(`files/${name}`, { offset: String(offset) });
+      const path = this.path(`logs/${name}`, { offset: String(offset) });
       offset = (await this.link.call<{ size: number }>("PUT", path, chunk)).size;
     }
+  }
+
+  private async sendEvidence(name: string): Promise<void> {
+    const content = this.delivered.has(name) ? null : ifPresent(() => readFileSync(join(this.album, name)));
+    if (!content) return;
+    await this.link.call("PUT", this.path(`evidence/${name}`), content);
+    this.delivered.set(name, content.length);
   }
 
   /** Resolves once the hub has all that the lane's log folder holds now. */
   sendFiles(): Promise<void> {
     return this.inOrder(async () => {
-      const names = namesIn(this.folder).filter((name) => fileName.safeParse(name).success);
-      for (const name of names.sort()) await this.sendFile(name);
+      for (const name of namesIn(this.folder)
+        .filter((name) => LOG_NAME.test(name))
+        .sort())
+        await this.sendLog(name);
+      // An entry is sent after its pictures, whose names sort before it.
+      for (const name of namesIn(this.album)
+        .filter((name) => EVIDENCE_NAME.test(name))
+        .sort())
+        await this.sendEvidence(name);
     });
   }
 

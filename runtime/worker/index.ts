@@ -1,4 +1,5 @@
 /** `laneward worker`: this machine as a host. It has no database and runs no workflow. */
+
 import { mkdirSync, realpathSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NativeConnection, Worker } from "@temporalio/worker";
@@ -23,6 +24,7 @@ import { tryLock } from "../roster.ts";
 import { rosterOf } from "../supervisor/claim.ts";
 import { VERSION } from "../version.ts";
 import { keepCheckingIn } from "./check-ins.ts";
+import { runErrands } from "./errands.ts";
 import { instanceIn, joinHub, linkFor } from "./joining.ts";
 import type { Link } from "./link.ts";
 import { createOrders } from "./orders.ts";
@@ -107,6 +109,7 @@ export async function startWorker(config: WorkerConfig, progress: (text: string)
   const packs = createPacks(parts.git, config.host.variables);
   const tenants = new Tenants(parts, host, link, packs);
   const mirrors = createMirrors(parts.git, packs);
+  const orders = createOrders({ parts, host, tenants, mirrors, root, keyId: welcome.key_id });
   installRuntime(log);
   const [connection, temporal] = await connect(config, link, welcome.temporal);
   const worker = await Worker.create({
@@ -116,14 +119,18 @@ export async function startWorker(config: WorkerConfig, progress: (text: string)
     taskQueue: welcome.temporal.task_queue,
     identity: `laneward-host-${name}`,
     dataConverter: { payloadCodecs: [createHostCodec(name, welcome)] },
-    activities: createOrders({ host, tenants, mirrors, root, keyId: welcome.key_id, mask: parts.secrets.mask }),
+    activities: orders.activities,
     maxConcurrentActivityTaskPolls: 4,
   });
   const working = worker.run();
+  void runErrands(
+    link,
+    (task, signal) => (task.kind === "app" ? orders.useApp(task.call, signal) : diagnoseMachine(config)),
+    parts.secrets.mask,
+  );
 
   async function untilRefused(): Promise<never> {
-    const examine = (): ReturnType<typeof diagnoseMachine> => diagnoseMachine(config);
-    const refusal = await keepCheckingIn({ link, tenants, jobs: parts.jobs, offer, doing, examine, say });
+    const refusal = await keepCheckingIn({ link, tenants, jobs: parts.jobs, offer, doing, say });
     // Nothing that they do could count any more. After any other refusal, the next start adopts them.
     if (refusal.refusal?.code === "forbidden") {
       await Promise.allSettled(tenants.all.map(({ checkout }) => parts.jobs.stopAll(checkout.workspace)));

@@ -1,11 +1,14 @@
 /** The hub's orders, carried out with this host's own paths and objects. */
+
 import { join } from "node:path";
 import { ApplicationFailure } from "@temporalio/activity";
 import { TemporalFailure } from "@temporalio/common";
 import { whileAlive } from "../../activities/heartbeat.ts";
 import type { Host } from "../../activities/host/index.ts";
+import type { HostParts } from "../../activities/host/parts.ts";
 import type { Mirrors } from "../../activities/remote/mirrors.ts";
 import type { Step } from "../../activities/types.ts";
+import type { AppCall } from "../../domain/app/calls.ts";
 import { messageOf } from "../../domain/errors.ts";
 import { type HostAnswer, type HostOrder, LASTING_ACTIVITIES } from "../../domain/host-orders.ts";
 import { checkoutIn, repositoryFolder, type Subject, workspaceIn, worktreeUnder } from "../../domain/placement.ts";
@@ -16,12 +19,17 @@ import { commitsIn, type Tenants } from "./tenants.ts";
 type Activity = (...args: unknown[]) => Promise<unknown>;
 
 interface OrderParts {
+  parts: HostParts;
   host: Host;
   tenants: Tenants;
   mirrors: Mirrors;
   root: string;
   keyId: string;
-  mask(text: string): string;
+}
+
+export interface Orders {
+  activities: Record<string, Activity>;
+  useApp(call: AppCall, signal: AbortSignal): Promise<unknown>;
 }
 
 function onThisHost(root: string, workspace: Workspace): Workspace {
@@ -39,7 +47,7 @@ function snapshotIn(result: unknown): Commit | null {
   return capture?.snapshot ?? snapshot ?? null;
 }
 
-export function createOrders({ host, tenants, mirrors, root, keyId, mask }: OrderParts): Record<string, Activity> {
+export function createOrders({ parts, host, tenants, mirrors, root, keyId }: OrderParts): Orders {
   const own = host.activities as unknown as Record<string, Activity>;
 
   async function carryOut(name: string, [given, ...rest]: unknown[], calledOff: AbortSignal): Promise<unknown> {
@@ -49,8 +57,7 @@ export function createOrders({ host, tenants, mirrors, root, keyId, mask }: Orde
     const checkout = checkoutIn(subject);
     if (!checkout) return perform();
 
-    const tenancy = { lane_id: workspace.name, key: workspace.key, placement: workspace.placement?.id ?? 0 };
-    const tenant = await tenants.admit(tenancy, checkout);
+    const tenant = await tenants.admit(checkout);
     if (name === "removeWorktree") return tenants.evict(tenant);
     const { turn = null, manifest_at } = subject as Partial<Step>;
     const isLasting = LASTING_ACTIVITIES.includes(name);
@@ -77,9 +84,19 @@ export function createOrders({ host, tenants, mirrors, root, keyId, mask }: Orde
       return { key_id: keyId, value: await whileAlive((calledOff) => carryOut(name, order.args, calledOff)) };
     } catch (error) {
       if (error instanceof TemporalFailure || error instanceof Unreached) throw error;
-      throw ApplicationFailure.nonRetryable(mask(messageOf(error)).replace(/\.$/, ""));
+      throw ApplicationFailure.nonRetryable(parts.secrets.mask(messageOf(error)).replace(/\.$/, ""));
     }
   }
 
-  return Object.fromEntries(Object.keys(own).map((name) => [name, (order) => answer(name, order as HostOrder)]));
+  return {
+    activities: Object.fromEntries(Object.keys(own).map((name) => [name, (order) => answer(name, order as HostOrder)])),
+
+    async useApp(call, signal) {
+      const checkout = { ...call.checkout, workspace: onThisHost(root, call.checkout.workspace) };
+      const { courier } = await tenants.admit(checkout);
+      const result = await parts.apps.call({ ...call, checkout }, signal);
+      await courier.sendFiles();
+      return result;
+    },
+  };
 }

@@ -68,8 +68,9 @@ export class Tenants {
   }
 
   /** Whatever an earlier stay left at that path goes first, or its agent's run would be taken for this one's. */
-  admit(tenancy: Tenancy, checkout: Checkout): Promise<Tenant> {
-    const { path } = checkout.workspace;
+  admit(checkout: Checkout): Promise<Tenant> {
+    const { path, name, key, placement } = checkout.workspace;
+    const tenancy = { lane_id: name, key, placement: placement?.id ?? 0 };
     return this.perPath(path, async () => {
       const earlier = this.byPath.get(path);
       if (earlier?.tenancy.key === tenancy.key && earlier.tenancy.placement === tenancy.placement) return earlier;

@@ -1,0 +1,294 @@
+import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { NO_USAGE } from "../../domain/usage.ts";
+import { driving, HOLD } from "../lanes/driving.ts";
+import { temporalOf } from "../recovery/temporal.ts";
+import {
+  freePort,
+  processesNaming,
+  scratchDir,
+  scratchRepo,
+  script,
+  startHub,
+  type TestHub,
+  until,
+} from "../support/index.ts";
+import { standIn } from "./stand-in.ts";
+import { prepareWorker, startWorker, type TestWorker } from "./worker.ts";
+
+let hub: TestHub;
+let studio: TestWorker;
+const others: TestWorker[] = [];
+const { call, show, wait, spec, create, run, read, release } = driving(() => hub);
+const there = { host: "studio" };
+const hostNamed = async (name: string) => (await call("host_list", {})).find((host) => host.name === name);
+const mirrorOf = (lane) => join(lane.worktree_path, "../../repository");
+
+async function hold(repo, id: string, host: string, after = "") {
+  await create(repo, id, `echo start >> ${id}/trace; ${HOLD}; ${after}`, { host });
+  return until(async () => {
+    const lane = await show(id);
+    return lane.worktree_path && read(lane, `${id}/trace`) && lane;
+  });
+}
+
+async function anotherWorker(name: string, options = {}) {
+  const worker = await prepareWorker(hub, name, options);
+  others.push(worker);
+  await worker.start();
+  await until(async () => (await hostNamed(name)).status === "healthy");
+  return worker;
+}
+
+beforeAll(async () => {
+  hub = await startHub({ env: { LANEWARD_LISTEN: `127.0.0.1:${await freePort()}`, MAX_ACTIVE_LANES: "8" } });
+  studio = await startWorker(hub, "studio", { capacity: 8 });
+});
+
+afterAll(async () => {
+  await Promise.all([studio, ...others].map((worker) => worker?.stop()));
+  await hub?.stop();
+});
+
+describe.concurrent("a lane on a host", () => {
+  test("is refused if the host is unknown, has not joined or lacks its agent", async () => {
+    const repo = scratchRepo();
+    await call("host_add", { name: "absent" });
+    await expect(create(repo, "u", "true", { host: "stdio" })).rejects.toThrow("There is no host stdio");
+    await expect(create(repo, "u", "true", { host: "absent" })).rejects.toThrow("has not joined");
+    await expect(create(repo, "u", "true", { ...there, agent: "gemini" })).rejects.toThrow(
+      "does not have the agent gemini",
+    );
+    const { repo: _, ...task } = spec(repo, "u", "true", { host: "stdio" });
+    await expect(call("plan_apply", { plan_id: "u", title: "U", repo: repo.path, lanes: [task] })).rejects.toThrow(
+      "no host stdio",
+    );
+    expect((await hub.http("GET", "/lanes/u")).status).toBe(404);
+    await expect(call("host_add", { name: "any" })).rejects.toThrow("must not be local or any");
+    await expect(call("host_add", { name: "studio" })).rejects.toThrow("already has a token");
+  });
+
+  test("fetches only what the host lacks, and is landed and torn down from the hub", async () => {
+    const origin = scratchRepo({ name: "my répo", files: { large: randomBytes(300_000) } });
+    origin.git("branch", "private", origin.git("commit-tree", "-m", "Not for hosts", "HEAD^{tree}"));
+    const first = await run(origin, "one", "echo 1 > 'one/提出 a.txt'", there);
+    origin.write({ small: "new" });
+    origin.commit("More");
+    await run(origin, "two", "cp small two/", there);
+    const packs = join(mirrorOf(first), ".git/objects/pack");
+    const sizes = readdirSync(packs).flatMap((name) =>
+      name.endsWith(".pack") ? statSync(join(packs, name)).size : [],
+    );
+    expect(sizes.map((size) => size > 5000).sort()).toEqual([false, true]);
+    expect(() => origin.git("-C", mirrorOf(first), "cat-file", "-e", origin.git("rev-parse", "private"))).toThrow();
+    expect(await call("lane_diff", { lane_id: "one" })).toContain("提出 a.txt");
+    expect(existsSync(`${origin.path}-worktrees`)).toBe(false);
+
+    await expect(call("lane_teardown", { lane_id: "one" })).rejects.toThrow("not in main");
+    expect((await hub.cli(["land", "one"], { cwd: origin.path })).code).toBe(0);
+    writeFileSync(join(first.worktree_path, "by-hand"), "");
+    await expect(call("lane_teardown", { lane_id: "one" })).rejects.toThrow("not in main");
+    rmSync(join(first.worktree_path, "by-hand"));
+    expect(await call("lane_teardown", { lane_id: "one" })).toMatchObject({ status: "completed", torn_down: true });
+    expect(existsSync(first.worktree_path)).toBe(false);
+  });
+
+  test("starts from a shallow clone", async () => {
+    const deep = scratchRepo();
+    deep.commit("Second");
+    const path = join(scratchDir(), "shallow");
+    deep.git("clone", "--quiet", "--depth=1", `file://${deep.path}`, path);
+    const lane = await run({ path }, "shallow", "git log --format=%s > shallow/log", there);
+    expect([lane.status, read(lane, "shallow/log")]).toEqual(["completed", "Second\n"]);
+  });
+
+  test("streams its log, reaches the hub as itself over TLS, and takes a message", async () => {
+    const repo = scratchRepo();
+    const shell = `echo first; ${HOLD}; echo "$HUB_URL" > talks/url; echo "$LANEWARD_TOKEN" > talks/token; echo second`;
+    await create(repo, "talks", shell, there);
+    const stream = await hub.client.stream("lane_log", { lane_id: "talks", follow: true });
+    let text = "";
+    for await (const chunk of stream) {
+      const hadBegun = text.includes("first");
+      text += Buffer.from(chunk);
+      if (hadBegun || !text.includes("first")) continue;
+      await call("lane_send", { lane_id: "talks", text: script("echo third") });
+      release(await show("talks"));
+    }
+    expect(text).toMatch(/first\nsecond\n.*third\n/s);
+    const lane = await wait("talks");
+    const env = { HUB_URL: read(lane, "talks/url").trim(), LANEWARD_TOKEN: read(lane, "talks/token").trim() };
+    expect(env.HUB_URL).toMatch(/^https:/);
+    expect((await hub.cli(["lane", "gate", "talks", "--json"], { env })).stdout).toContain("not_pending");
+    expect((await hub.cli(["lane", "cancel", "talks"], { env })).stderr).toMatch(/token of lane talks/);
+    await call("lane_move", { lane_id: "talks", host: "local" });
+    expect((await hub.cli(["lane", "gate", "talks"], { env })).stderr).toContain("no longer, on host studio");
+  });
+
+  test("moves in mid-run to the hub's machine and back, with all its work", async () => {
+    const repo = scratchRepo();
+    const away = await hold(repo, "roams", "studio");
+    const runsOn = (host: string, trace: string) =>
+      until(async () => {
+        const lane = await show("roams");
+        return lane.host === host && lane.worktree_path && read(lane, "roams/trace") === trace && lane;
+      });
+    await call("lane_move", { lane_id: "roams", host: "local" });
+    expect(existsSync(away.worktree_path)).toBe(false);
+    const here = await runsOn("local", "start\n".repeat(2));
+    await call("lane_move", { lane_id: "roams", host: "studio" });
+    expect([existsSync(here.worktree_path), repo.git("branch", "--list", "lane/*")]).toEqual([false, ""]);
+    release(await runsOn("studio", "start\n".repeat(3)));
+    expect(await wait("roams")).toMatchObject({ status: "completed", attempt_count: 0 });
+  });
+
+  test("waits for room, and its agent is adopted after kill -9 of the worker (invariants 4 and 5)", async () => {
+    const repo = scratchRepo();
+    const small = await anotherWorker("small", { capacity: 1 });
+    const held = await hold(repo, "held", "small");
+    await Promise.all(
+      ["q1", "q2"].map((id) =>
+        create(repo, id, `date +%s%N > ${id}/from; sleep 0.2; date +%s%N > ${id}/to`, { host: "small" }),
+      ),
+    );
+    expect((await call("lane_gate", { lane_id: "q1" })).reason).toContain("slot on host small, which runs 1 lane");
+    expect(await hostNamed("small")).toMatchObject({ capacity: 1, running: 1, queued: 2 });
+    await small.kill();
+    await small.start();
+    release(held);
+    expect(await wait("held")).toMatchObject({ status: "completed", run_count: 1 });
+    expect(read(held, "held/trace")).toBe("start\n");
+    const lanes = await Promise.all(["q1", "q2"].map(wait));
+    const [a, b] = lanes.map((lane) => ["from", "to"].map((end) => BigInt(read(lane, `${lane.lane_id}/${end}`))));
+    expect(a[1] < b[0] || b[1] < a[0]).toBe(true);
+  });
+
+  test("waits to be moved once its host is revoked, whose worker stops its agent", async () => {
+    const repo = scratchRepo();
+    const worker = await anotherWorker("lent");
+    const done = await run(repo, "before", "echo x > before/a", { host: "lent" });
+    const lane = await hold(repo, "revoked", "lent");
+    await call("host_revoke", { name: "lent" });
+    expect(await worker.exited).toBe(1);
+    expect(worker.output).toContain("The token of host lent is revoked");
+    expect(processesNaming(lane.worktree_path)).toEqual([]);
+    expect((await show("revoked")).reason).toContain("revoked");
+    await call("lane_move", { lane_id: "revoked", host: "studio" });
+    await until(async () => read(await show("revoked"), "revoked/trace"));
+    release(await show("revoked"));
+    expect((await wait("revoked")).status).toBe("completed");
+    expect(await show("before")).toEqual(done);
+  });
+});
+
+describe.concurrent("a host's token (invariant 8)", () => {
+  test("opens none of the hub's own routes, and is not sent to a hub with another certificate", async () => {
+    const { HUB_URL, LANEWARD_TOKEN } = studio.env;
+    for (const args of [
+      ["lane", "list"],
+      ["plan", "approve", "p", "1"],
+      ["host", "add", "friend"],
+    ]) {
+      const { stderr } = await hub.cli(args, { env: { HUB_URL, LANEWARD_TOKEN } });
+      expect(stderr).toContain("good only for its worker");
+    }
+    const [bearer, pin] = LANEWARD_TOKEN.split("~");
+    const as = async (token: string) => hub.cli(["host", "list"], { env: { HUB_URL, LANEWARD_TOKEN: token } });
+    expect((await as(`${bearer}~${"0".repeat(64)}`)).stderr).toContain("not the one that LANEWARD_TOKEN names");
+    expect((await as(hub.token)).stderr).toContain("is not trusted");
+    expect((await as(`${hub.token}~${pin}`)).stdout).toContain("studio");
+  });
+
+  test("reaches only its own queue and its own lanes, and the hub goes by the objects, not by its word", async () => {
+    const host = await standIn(hub, "stand-in");
+    const { service, link, welcome } = host;
+    const repo = scratchRepo();
+    const denied = { code: 7 };
+    const hubQueue = welcome.temporal.task_queue.split("@")[0];
+    await expect(service.pollActivityTaskQueue({ taskQueue: { name: hubQueue } })).rejects.toMatchObject(denied);
+    await expect(service.respondActivityTaskFailed({ taskToken: randomBytes(80) })).rejects.toMatchObject(denied);
+    await expect(service.listWorkflowExecutions({})).rejects.toMatchObject({ code: 12 });
+
+    const clone = join(scratchDir(), "clone");
+    repo.git("clone", "--quiet", repo.path, clone);
+    const inClone = (...args) =>
+      repo.git("-C", clone, "-c", "user.name=L", "-c", "user.email=laneward@localhost", ...args);
+    writeFileSync(join(clone, "outside"), "not its own");
+    inClone("add", "outside");
+    inClone("commit", "--quiet", "--message", "Snapshot");
+    const snapshot = { commit: inClone("rev-parse", "HEAD"), tree: inClone("rev-parse", "HEAD^{tree}") };
+    const pack = execFileSync("git", ["-C", clone, "pack-objects", "-q", "--revs", "--stdout"], { input: "HEAD\n" });
+    const route = ({ name, key }, rest) => `/worker/lanes/${name}/${rest}?key=${key}&placement=0`;
+    const setup = { status: "passed", detail: "", steps: [], notes: [], database: null, port: 1 };
+    const prepared = ({ checkout }) => ({ conflict: null, start: checkout.start, snapshot: null, built_on: [], setup });
+    const ran = {
+      run: { run_id: "r", outcome: "done", detail: "", usage: NO_USAGE, heard: [] },
+      capture: {
+        snapshot,
+        changed_count: 1,
+        changed_paths: ["a"],
+        outside_count: 0,
+        outside_claim: [],
+        new_ignored_paths: [],
+        nested_repositories: [],
+        moved: null,
+      },
+      has_checks: false,
+    };
+
+    await run(repo, "elsewhere", "echo x > elsewhere/a", there);
+    const keys = readdirSync(join(hub.home, "logs/runs"));
+    const elsewhere = { name: "elsewhere", key: keys.find((key) => key.startsWith("elsewhere-")) };
+    await create(repo, "claims", "true", { host: "stand-in" });
+    await host.answerNext(prepared);
+    await host.answerNext(async ({ checkout: { workspace } }) => {
+      const unrelated = repo.git("commit-tree", "-m", "Not for hosts", "HEAD^{tree}");
+      await expect(link.call("POST", route(workspace, "pack"), { want: [unrelated], have: [] })).rejects.toThrow(
+        "not made of",
+      );
+      const put = (lane, content) => link.call("PUT", route(lane, `snapshots/${snapshot.commit}`), content);
+      await expect(put(workspace, pack.subarray(0, 40))).rejects.toThrow("did not take the snapshot");
+      await expect(put(elsewhere, pack)).rejects.toThrow("is not, or is no longer, on host stand-in");
+      await put(workspace, pack);
+      return ran;
+    });
+    expect(await wait("claims")).toMatchObject({
+      status: "failed",
+      reason: "It changed outside, outside its owned paths.",
+    });
+
+    await create(scratchRepo(), "unsent", "true", { host: "stand-in" });
+    await host.answerNext(prepared);
+    await host.answerNext(() => ran);
+    await host.answerNext(() => null);
+    expect(await wait("unsent")).toMatchObject({
+      snapshot: null,
+      reason: expect.stringContaining("that the hub does not have"),
+    });
+    await host.close();
+  });
+});
+
+test("hosts, their lanes and a run survive the loss of the hub and its Postgres (invariant 3)", async () => {
+  const lane = await hold(scratchRepo(), "outlives", "studio");
+  const before = await show("before");
+  await hub.down();
+  rmSync(join(hub.home, "postgres"), { recursive: true });
+  await hub.up();
+  await until(async () => (await hostNamed("studio")).status === "healthy");
+  expect((await hostNamed("lent")).status).toBe("revoked");
+  expect(await show("before")).toEqual(before);
+
+  const temporal = await temporalOf(hub);
+  await temporal.handle("outlives").terminate();
+  await temporal.close();
+  await call("reset_stranded", { lane_id: "outlives" });
+  expect(await show("outlives")).toMatchObject({ status: "running", stranded: true });
+  await call("reset_stranded", { lane_id: "outlives", dry_run: false });
+  release(lane);
+  expect(await wait("outlives")).toMatchObject({ status: "completed", run_count: 1 });
+  expect(read(lane, "outlives/trace")).toBe("start\n");
+});
