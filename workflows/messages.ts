@@ -8,7 +8,6 @@ export const WORKFLOW_TYPES = [
   "revision",
   "candidate",
   "hostRecord",
-  "errand",
   "card",
   "loop",
   "tick",
