@@ -79,6 +79,6 @@ test("a moved card stays in sight, and no card is lost or counted twice", () => 
         else if (move && there.length > 1) expect(move.before).toBeDefined();
       },
     ),
-    { seed: 8 },
+    { seed },
   );
 });
