@@ -10,11 +10,14 @@ import { transcriptFolder } from "../agent/transcript.ts";
 import { ifPresent, namesIn, readRecord, writeRecord } from "../records.ts";
 import type { Picture } from "./protocol.ts";
 
+export const albumFolder = (logDir: string, workspaceKey: string): string =>
+  join(transcriptFolder(logDir, workspaceKey), "app");
+
 export class Album {
   private readonly folder: string;
 
   constructor(logDir: string, workspaceKey: string) {
-    this.folder = join(transcriptFolder(logDir, workspaceKey), "app");
+    this.folder = albumFolder(logDir, workspaceKey);
   }
 
   /** Oldest first. */
@@ -34,11 +37,15 @@ export class Album {
       return { image_id: `${id}-${position}`, ...facts };
     });
     writeRecord(join(this.folder, `${id}.json`), entryOf(images, now.toISOString()));
+    this.trim();
+    return images;
+  }
+
+  trim(): void {
     for (const old of this.entries().slice(0, -APP_LIMITS.evidenceItems)) {
       const files = namesIn(this.folder).filter((name) => name.startsWith(old.replace(".json", "")));
       for (const name of files) rmSync(join(this.folder, name), { force: true });
     }
-    return images;
   }
 
   evidence(): AppEvidence[] {
