@@ -14,6 +14,14 @@ const CHECK_MS = 2000;
 const MOST_STARTS = 50;
 const MOST_ERRORS = 5;
 
+function describe(subject: string, errors: ValidateFunction["errors"]): string {
+  const phrases = (errors ?? []).slice(0, MOST_ERRORS).map(({ instancePath, message, params }) => {
+    const particular = JSON.stringify(params.additionalProperty ?? params.allowedValues);
+    return [subject + instancePath, message, particular].join(" ").trim();
+  });
+  return clip(phrases.join("; "), 600);
+}
+
 async function compile(schema: object): Promise<ValidateFunction> {
   const { $schema, $async, ...rest } = schema as Record<string, unknown>;
   if ($async) throw new Error("$async is not supported");
@@ -22,12 +30,14 @@ async function compile(schema: object): Promise<ValidateFunction> {
     $schema === undefined ? "2020-12" : /json-schema\.org\/draft[-/](07|2020-12)\//.exec(String($schema))?.[1];
   if (!draft) throw new Error("$schema must name draft 2020-12 or draft-07");
   const { createValidator } = await import("./validator.ts");
-  return createValidator(draft === "07").compile(rest);
+  const validator = createValidator(draft === "07");
+  if (validator.validateSchema(rest)) return validator.compile(rest);
+  throw new Error(describe("schema", validator.errors?.slice(0, 1)));
 }
 
 export async function assertUsableSchema(schema: object): Promise<void> {
   await compile(schema).catch((error: unknown) => {
-    const hint = "Give a JSON Schema whose every $ref points within itself.";
+    const hint = "Correct result_schema, then try again.";
     throw invalid("result_schema", `result_schema cannot be used: ${clip(messageOf(error), 300)}.`, hint);
   });
 }
@@ -62,12 +72,5 @@ export async function readResult(schema: object, message: string): Promise<{ res
   } catch (error) {
     return { problem: `gave a result that could not be checked against the schema (${messageOf(error)})` };
   }
-  const errors = (fits.errors ?? [])
-    .slice(0, MOST_ERRORS)
-    .map(({ instancePath, message: rule, params }) =>
-      [`result${instancePath}`, rule, JSON.stringify(params.additionalProperty ?? params.allowedValues)]
-        .join(" ")
-        .trim(),
-    );
-  return { problem: `gave a result that does not fit the schema (${clip(errors.join("; "), 600)})` };
+  return { problem: `gave a result that does not fit the schema (${describe("result", fits.errors)})` };
 }

@@ -44,6 +44,7 @@ const FLAG_OF_FIELD: Record<string, string> = {
   plan_first: "--plan-first",
   open_claim: "--open-claim",
   result_schema: "--result-schema",
+  checker: "--checker-agent or --checker-model",
   groups: "--group",
   effort: "--effort",
 };

@@ -141,6 +141,7 @@ test.each(AGENT_NAMES)("the real %s calls the lane's tools, even in a run that o
   expect(model.requests[1].body).toContain("the-tester");
   expect(model.requests[0].body).not.toContain("plan_approve");
   if (agent === "codex") expect(JSON.parse(model.requests[0].body).reasoning.effort).toBe("high");
+  if (agent === "opencode") expect(JSON.parse(model.requests[0].body).thinking.type).toBe("enabled");
   const { to_parent } = await hub.client.call("lane_messages", { lane_id });
   expect(to_parent).toMatchObject([{ text: `Word from ${agent}` }]);
   expect((await evidence(lane_id))[0]).toMatchObject({ changed_paths: [], new_ignored_paths: [] });
