@@ -7,6 +7,7 @@ import { cardHandlers } from "./board/card-handlers.ts";
 import { loopHandlers } from "./board/loops.ts";
 import type { ServerDependencies } from "./dependencies.ts";
 import { streamEvents } from "./events.ts";
+import { appHandlers } from "./handlers/apps.ts";
 import { candidateHandlers } from "./handlers/candidates.ts";
 import { gitHubHandlers } from "./handlers/github.ts";
 import { hostHandlers } from "./handlers/hosts.ts";
@@ -73,6 +74,7 @@ export function createApp(dependencies: ServerDependencies): Express {
     ...loopHandlers(dependencies),
     ...planHandlers(dependencies),
     ...candidateHandlers(dependencies),
+    ...appHandlers(dependencies),
     ...gitHubHandlers(dependencies),
   };
   addRoutes(app, handlers, auth, dependencies);

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { GateContext } from "../domain/admission.ts";
+import type { CallApp } from "../domain/app/calls.ts";
 import type { Refused } from "../domain/errors.ts";
 import type { LaneTask } from "../domain/lane.ts";
 import type { OperationName, OutputOf, RequestOf, TextOperationName } from "../domain/operations/index.ts";
@@ -23,6 +24,7 @@ export interface Machine {
   agentFor(task: LaneTask): Promise<{ name: string; reportsCost: boolean }>;
   log(key: string, options: { lines?: number; followUntil?: AbortSignal }): AsyncIterable<Uint8Array>;
   patch(request: { repo: string; from: string; to: string; stat: boolean; paths: string[] }): AsyncIterable<Uint8Array>;
+  app: CallApp;
   mask(text: string): string;
 }
 

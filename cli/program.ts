@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { VERSION } from "../runtime/version.ts";
+import { APP_COMMANDS } from "./commands/app.ts";
 import { CARD_COMMANDS, LOOP_COMMANDS } from "./commands/board.ts";
 import { declare, refuseBadUsage } from "./commands/declare.ts";
 import { HOST_COMMANDS } from "./commands/hosts.ts";
@@ -30,6 +31,7 @@ export function createProgram(): Command {
     "Hub:": HUB_COMMANDS,
     "Work:": [LANE_COMMANDS, PLAN_COMMANDS, CARD_COMMANDS, LOOP_COMMANDS, LAND_COMMAND],
     "Other machines:": HOST_COMMANDS,
+    "A lane's app:": APP_COMMANDS,
     "Set-up:": SETUP_COMMANDS,
     "Upkeep:": UPKEEP_COMMANDS,
   };

@@ -1,5 +1,6 @@
 import type { HostSettings, Variables } from "../../domain/settings.ts";
 import type { Agents, Logs } from "../agent/types.ts";
+import type { Apps } from "../browser/types.ts";
 import type { Checks } from "../checks/types.ts";
 import type { Environments } from "../environment/types.ts";
 import type { Git } from "../git/git.ts";
@@ -22,6 +23,7 @@ export interface HostParts {
   environments: Environments;
   checks: Checks;
   agents: Agents;
+  apps: Apps;
   logs: Logs;
   /** The variables by which a lane's agent reaches the hub as that lane. */
   laneAccess(laneId: string): Variables;

@@ -5,7 +5,7 @@ import type { AgentRun } from "../../domain/agent-run.ts";
 import { Refused } from "../../domain/errors.ts";
 import type { FixDefaults, Preparation } from "../../domain/lane-events.ts";
 import { LIMITS } from "../../domain/limits.ts";
-import type { Manifest, ManifestReading } from "../../domain/manifest.ts";
+import type { App, Check, Manifest, ManifestReading } from "../../domain/manifest.ts";
 import { freshPrompt, messageText, resumePrompt } from "../../domain/prompt.ts";
 import type { Work, Workspace } from "../../domain/workspace.ts";
 import type { AgentChoice, Agents } from "../agent/types.ts";
@@ -140,11 +140,13 @@ export function createSteps(parts: HostParts, turns: Turns): Steps {
             onDoing: (text) => parts.reportDoing(workspace.name, text),
           })
           .finally(() => parts.reportDoing(workspace.name, null));
-        const ended = await (story.has_run ? running : snapshots.settling(checkout, running));
+        const claim = claimIn(story);
+        const settled = story.has_run ? running : snapshots.settling(checkout, running);
+        const ended = await parts.apps.serving(workspace, claim === "open" ? ["**"] : claim, settled);
         const stands = !isAdoption || taskOfLastRun.read(workspace) === task;
         const run: AgentRun = stands ? ended : { ...ended, ...OUTDATED };
         assertPresent(workspace);
-        const capture = await snapshots.capture(checkout, claimIn(story));
+        const capture = await snapshots.capture(checkout, claim);
         return { run, capture, has_checks: hasChecks({ manifest, problem }) };
       }),
 
@@ -162,7 +164,8 @@ export function createSteps(parts: HostParts, turns: Turns): Steps {
         const reading = await repositories.manifest(workspace.repo, step.manifest_at);
         const env = await environments.variables(workspace);
         const isIntact = (await snapshots.lend(checkout, "checks")) === (checkout.snapshot ?? checkout.start).tree;
-        const report = isIntact ? await checks.runChecks(reading, { workspace, turn, env, signal }) : null;
+        const runFlow = (check: Check, app: App) => parts.apps.check({ ...step, check, app, signal });
+        const report = isIntact ? await checks.runChecks(reading, { workspace, turn, env, signal }, runFlow) : null;
         await snapshots.takeBack(checkout);
         return report && { report, ...fixDefaults(reading.manifest) };
       }),

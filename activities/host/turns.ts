@@ -21,7 +21,7 @@ export interface Turns {
   stop(workspace: Workspace, turn: string): Promise<void>;
 }
 
-export function createTurns({ jobs, secrets }: Pick<HostParts, "jobs" | "secrets">): Turns {
+export function createTurns({ jobs, secrets, apps }: Pick<HostParts, "jobs" | "secrets" | "apps">): Turns {
   const lock = createKeyedLock();
   const current = new Map<string, AbortController>();
   const stopMarker = (workspace: Workspace, turn: string): string =>
@@ -62,11 +62,12 @@ export function createTurns({ jobs, secrets }: Pick<HostParts, "jobs" | "secrets
         alone(workspace, (controller) => {
           calledOff.throwIfAborted();
           if (turn && existsSync(stopMarker(workspace, turn))) controller.abort();
-          return persevere(() => work(controller.signal));
+          return persevere(() => apps.paused(workspace, () => work(controller.signal)));
         }),
       ),
 
-    ifIdle: async (workspace, work) => (current.has(workspace.path) ? undefined : alone(workspace, work)),
+    ifIdle: async (workspace, work) =>
+      current.has(workspace.path) ? undefined : alone(workspace, () => apps.paused(workspace, work)),
 
     async stop(workspace, turn) {
       current.get(workspace.path)?.abort();

@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { appOperations } from "./apps.ts";
 import { boardOperations } from "./board.ts";
 import { gitHubOperations } from "./github.ts";
 import { hostOperations } from "./hosts.ts";
@@ -12,6 +13,7 @@ export const operations = {
   ...hostOperations,
   ...laneOperations,
   ...messageOperations,
+  ...appOperations,
   ...planOperations,
   ...boardOperations,
   ...gitHubOperations,
