@@ -88,7 +88,8 @@ describe.concurrent("a lane on a host", () => {
     expect(existsSync(`${origin.path}-worktrees`)).toBe(false);
 
     await expect(call("lane_teardown", { lane_id: "one" })).rejects.toThrow("not in main");
-    expect((await hub.cli(["land", "one"], { cwd: origin.path })).code).toBe(0);
+    const { code, stderr } = await hub.cli(["land", "one"], { cwd: origin.path });
+    expect(code, stderr).toBe(0);
     writeFileSync(join(first.worktree_path, "by-hand"), "");
     await expect(call("lane_teardown", { lane_id: "one" })).rejects.toThrow("not in main");
     rmSync(join(first.worktree_path, "by-hand"));
