@@ -6,7 +6,7 @@ import type { Preview } from "../runtime/land.ts";
 import type { Target } from "../runtime/land-cargo.ts";
 import type { Session } from "./session.ts";
 import { inert } from "./terminal/inert.ts";
-import { hanging, indented, next, page } from "./terminal/layout.ts";
+import { command, hanging, indented, next, page } from "./terminal/layout.ts";
 import { paintPatch } from "./terminal/patch.ts";
 import { shortCommit } from "./terminal/units.ts";
 
@@ -130,7 +130,9 @@ async function landAsPullRequest(session: Session, id: string, target: Target, f
       merged: `${url} is merged, so ${kind} ${id} has landed.`,
     }[outcome],
     ...warned(warnings),
-    outcome === "merged" ? next(`${kind} teardown ${id}`) : "It counts as landed once that is merged.",
+    outcome === "merged"
+      ? `Once you have pulled it, run ${command(`${kind} teardown ${id}`)}`
+      : "It counts as landed once that is merged.",
   ]);
 }
 

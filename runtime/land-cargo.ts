@@ -130,7 +130,11 @@ export async function applyCargo(
 }
 
 /** The work is in by now, so a hub that does not hear of it is a note, not a failure. */
-export async function reportLanded(client: HubClient, { lanes }: Cargo, commit: string): Promise<string[]> {
+export async function reportLanded(
+  client: HubClient,
+  { lanes }: Pick<Cargo, "lanes">,
+  commit: string,
+): Promise<string[]> {
   const notes = await fewAtOnce.map(lanes, (lane) =>
     client.call("lane_landed", { ...lane, commit }).then(
       () => [],

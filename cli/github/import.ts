@@ -30,7 +30,7 @@ export async function importCards(session: Session, label: string, flags: Import
   session.answer(result, ({ project, created, existing, more, skipped, landed }) => [
     created.length + existing + skipped.length === 0
       ? `${project} has no open issue with the label ${request.label}.`
-      : `Made ${counted(created.length, "card")} from ${project}${existing ? `; ${counted(existing, "issue")} had one already` : ""}.`,
+      : `Made ${created.length > 0 ? counted(created.length, "card") : "no card"} from ${project}${existing ? `; ${counted(existing, "issue")} had one already` : ""}.`,
     created.length > 0 &&
       table(
         ["ISSUE", "CARD", "TITLE"],

@@ -12,7 +12,7 @@ import { asCommit, commitTree, readObjects, resolveCommit } from "../../activiti
 import { Refused } from "../../domain/errors.ts";
 import { listed } from "../../domain/text.ts";
 import type { Commit } from "../../domain/workspace.ts";
-import type { Cargo } from "../land-cargo.ts";
+import type { Cargo, LaneSnapshot } from "../land-cargo.ts";
 import { complaintOf, refuse } from "../land-checkout.ts";
 import type { Project } from "./project.ts";
 
@@ -21,6 +21,7 @@ const RECORD_REFS = "refs/laneward/+pushed";
 const TRANSFER = { timeoutMs: 480_000, more: { LC_ALL: "C" } };
 
 export interface WorkRecord extends Change {
+  lanes: LaneSnapshot[];
   /** It has the cargo as that is now. */
   isCurrent: boolean;
 }
@@ -68,7 +69,9 @@ export async function recordOn({ repo, git }: Project, cargo: Cargo, tip: Commit
     const text = object?.content.toString() ?? "";
     if (!object || !text.includes(`\n\n${heading(cargo)}`)) continue;
     const start = await resolveCommit(git, repo, `${object.id}^`);
-    return { start, snapshot: asCommit(object), isCurrent: text.endsWith(manifest(cargo)) };
+    const listing = text.slice(text.indexOf(heading(cargo))).matchAll(/^(\S+) ([0-9a-f]{40,64})$/gm);
+    const lanes = [...listing].map(([, lane_id = "", snapshot = ""]) => ({ lane_id, snapshot }));
+    return { start, lanes, snapshot: asCommit(object), isCurrent: text.endsWith(manifest(cargo)) };
   }
   return null;
 }

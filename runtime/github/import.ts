@@ -10,9 +10,10 @@ import { firstLine } from "../../domain/text.ts";
 import { unless } from "../../domain/unless.ts";
 import { loadCargo, reportLanded, type Target } from "../land-cargo.ts";
 import { type Actor, openProject, type Project } from "./project.ts";
-import { mergedAs } from "./pulls.ts";
+import { mergedWork } from "./pulls.ts";
 
 const SOURCE = "github_issue";
+const REPORT_EVERY = 100;
 
 async function cardsIn(client: HubClient, repo: string): Promise<Card[]> {
   const cards: Card[] = [];
@@ -34,8 +35,9 @@ async function landIfMerged(project: Project, client: HubClient, card: Card, rep
   if (!found?.data.merged_at) return false;
   const target: Target = { lane_id: card.lane_id };
   const cargo = await unless("conflict", loadCargo(client, git, target));
-  const commit = cargo && (await mergedAs(project, cargo, found.data));
-  return Boolean(cargo && commit && (await reportLanded(client, cargo, commit)).length === 0);
+  const merged = cargo && (await mergedWork(project, cargo, found.data));
+  if (!merged) return false;
+  return (await reportLanded(client, merged, merged.commit)).length === 0 && merged.isCurrent;
 }
 
 export async function importIssues(actor: Actor, request: RequestOf<"card_import">): Promise<OutputOf<"card_import">> {
@@ -47,13 +49,14 @@ export async function importIssues(actor: Actor, request: RequestOf<"card_import
     github.request("GET /repos/{owner}/{repo}", at),
     cardsIn(client, repo),
   ]);
-  // By GitHub's id for the repository, which outlives a rename.
-  const keyOf = (number: number): string => `${about.id}#${number}`;
-  const keys = new Set(cards.flatMap(({ source }) => (source?.kind === SOURCE ? source.key : [])));
-  const byHand = cards.flatMap(({ source, links }) =>
-    source ? [] : numbersIn(links, about.html_url, "issues").slice(0, 1),
+  // GitHub's id for the repository outlives a rename.
+  const prefix = `${about.id}:`;
+  const known = new Set(
+    cards.flatMap(({ source, links }) => {
+      if (!source) return numbersIn(links, about.html_url, "issues").slice(0, 1);
+      return source.kind === SOURCE && source.key.startsWith(prefix) ? Number(source.key.split("#").at(-1)) : [];
+    }),
   );
-  for (const number of byHand) keys.add(keyOf(number));
 
   const result: OutputOf<"card_import"> = {
     project: about.full_name,
@@ -70,13 +73,13 @@ export async function importIssues(actor: Actor, request: RequestOf<"card_import
       // Pages overlap when issues come and go meanwhile.
       if (pull_request || seen.has(number)) continue;
       seen.add(number);
-      if (keys.has(keyOf(number))) {
+      if (known.has(number)) {
         result.existing++;
         continue;
       }
       result.more = result.created.length >= max_items;
       if (result.more) break;
-      const title = firstLine(issue.title.replaceAll("\0", ""), BOARD_LIMITS.titleLength) || `Issue ${number}`;
+      const title = firstLine(issue.title.replace(/\p{Cc}/gu, " "), BOARD_LIMITS.titleLength) || `Issue ${number}`;
       const labels = issue.labels.flatMap((one) => (typeof one === "string" ? one : (one.name ?? [])));
       const asked = (name: string): number =>
         Number(
@@ -93,9 +96,10 @@ export async function importIssues(actor: Actor, request: RequestOf<"card_import
           body: issueBrief({ number, title, url, body: issue.body ?? "" }),
           labels: labels.sort((a, b) => asked(b) - asked(a)).slice(0, BOARD_LIMITS.labels),
           links: [url],
-          source: { kind: SOURCE, key: keyOf(number), url },
+          source: { kind: SOURCE, key: `${prefix}${about.full_name}#${number}`, url },
         });
         result.created.push({ card_id, issue: number, title });
+        if (result.created.length % REPORT_EVERY === 0) actor.progress(`Made ${result.created.length} cards so far.`);
       } catch (error) {
         const isItsOwnFault =
           error instanceof Refused && /^(title|body|labels|links)\b/.test(error.refusal.field ?? "");

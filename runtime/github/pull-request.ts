@@ -16,7 +16,7 @@ import { fetchRef, pushCommit, recordOn, updatedTree, writeRecord } from "./bran
 import { ensure } from "./client.ts";
 import { cardsOf, issuesOf, linkPull } from "./links.ts";
 import { type Actor, openProject, type Project } from "./project.ts";
-import { findPull, mergedAs, type Pull } from "./pulls.ts";
+import { findPull, mergedWork, type Pull } from "./pulls.ts";
 
 const TITLE_LENGTH = 256;
 const ELSEWHERE = "To open another pull request, name a new branch with --branch.";
@@ -27,6 +27,7 @@ export interface PullOptions {
   base?: string;
   branch?: string;
   draft?: boolean;
+  dryRun?: boolean;
 }
 
 export interface Published {
@@ -112,10 +113,16 @@ export async function preparePullRequest(actor: Actor, target: Target, options: 
   const resultOf = ({ html_url: url, number }: Pull) => ({ url, number });
 
   if (existing?.state === "closed") {
-    const commit = await mergedAs(project, cargo, existing);
-    if (!commit && existing.merged_at)
-      throw refuse(`${existing.html_url} was merged before ${name} changed.`, ELSEWHERE);
-    if (!commit) throw refuse(`${existing.html_url} was closed without being merged.`, `Reopen it. ${ELSEWHERE}`);
+    const { html_url: url, merged_at } = existing;
+    if (!merged_at) throw refuse(`${url} was closed without being merged.`, `Reopen it. ${ELSEWHERE}`);
+    const merged = await mergedWork(project, cargo, existing);
+    if (!merged) throw refuse(`${url} was merged, with other work than that of ${name}.`, ELSEWHERE);
+    const { commit } = merged;
+    if (!merged.isCurrent) {
+      // Once the hub knows which part is in, the next pull request has only the rest.
+      if (!options.dryRun) await reportLanded(client, merged, commit);
+      throw refuse(`${url} was merged before ${name} changed.`, ELSEWHERE);
+    }
     return {
       ...place,
       isNews: false,

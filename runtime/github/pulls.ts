@@ -1,5 +1,5 @@
 import type { Cargo } from "../land-cargo.ts";
-import { fetchRef, recordOn } from "./branch.ts";
+import { fetchRef, recordOn, type WorkRecord } from "./branch.ts";
 import type { Project } from "./project.ts";
 
 export interface Pull {
@@ -17,11 +17,15 @@ export async function findPull({ github, at }: Project, head: string): Promise<P
   return pulls.find(({ state }) => state === "open") ?? pulls[0];
 }
 
-/** The commit as which a pull request was merged, provided that it had the work as that is now. */
-export async function mergedAs(project: Project, cargo: Cargo, pull: Pull): Promise<string | null> {
+/** What a merged pull request had of the cargo, and the commit as which that went in. */
+export async function mergedWork(
+  project: Project,
+  cargo: Cargo,
+  pull: Pull,
+): Promise<(WorkRecord & { commit: string }) | null> {
   if (!pull.merged_at) return null;
   // Its branch has often been deleted by now, but GitHub keeps this ref.
   const tip = await fetchRef(project, project.remote.name, `refs/pull/${pull.number}/head`);
   const record = tip && (await recordOn(project, cargo, tip));
-  return tip && record?.isCurrent ? (pull.merge_commit_sha ?? tip.commit) : null;
+  return record && { ...record, commit: pull.merge_commit_sha ?? tip.commit };
 }

@@ -148,6 +148,9 @@ describe.concurrent("land --pr", () => {
     expect([(await lane(lane_id)).landed, (await get(`/cards/${card_id}`)).column]).toEqual([merged, "done"]);
     expect(await offer(repo, lane_id)).toMatchObject({ outcome: "merged", commit: merged });
     expect([project.pulls().length, branches(project)]).toEqual([1, ["main"]]);
+    expect((await post(`/lanes/${lane_id}/teardown`)).status).toBe(409);
+    repo.git("pull", "--quiet", "--no-rebase", "--no-edit", "origin", "main");
+    await ok(`/lanes/${lane_id}/teardown`);
   });
 
   test("a rejected push opens nothing, and lost replies make nothing twice", async () => {
@@ -191,9 +194,12 @@ describe.concurrent("land --pr", () => {
     await followUp(a);
     expect(await offer(repo, a)).toMatchObject(refusal("conflicts with the branch"));
     expect([project.git("rev-parse", branch), project.pulls()]).toMatchObject([rewritten, [{ draft: true }]]);
+    project.git("update-ref", `refs/heads/${branch}`, `${rewritten}^`);
     project.merge(project.pull());
     expect(await offer(repo, a)).toMatchObject(refusal("was merged before"));
     expect((await lane(a)).landed).toBeNull();
+    expect(await offer(repo, a, "--branch", "rest")).toMatchObject({ outcome: "opened" });
+    expect(project.git("diff", "--numstat", "main", "rest")).toBe("1\t0\ta.txt");
   });
 
   test("a plan goes as one pull request from the user's fork, and pulling its merge lands each lane", async () => {
