@@ -112,6 +112,8 @@ export interface TeardownOrder {
   checkout: Checkout;
   base_ref: string;
   landed?: Work["landed"];
+  /** The commit as which its present work was landed, perhaps with a reviewer's changes. */
+  landed_as?: string;
   discard: boolean;
   dry_run: boolean;
 }

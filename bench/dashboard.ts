@@ -2,7 +2,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
+import pLimit from "p-limit";
 import type { Browser, Page } from "playwright-core";
+import { COLUMNS } from "../domain/board-words.ts";
 import { go, launchChromium, signIn } from "../test/dashboard/browser.ts";
 import { isRunning, requires, type ScratchRepo, script, type TestHub } from "../test/support/index.ts";
 
@@ -19,6 +21,7 @@ interface Subject {
 }
 
 const LOADS = 7;
+const CARDS = 2000;
 const CHANGES = 15;
 const LOG_BYTES = 200_000_000;
 const MEMORY_SAMPLE_MS = 200;
@@ -140,6 +143,13 @@ export async function measureDashboard(subject: Subject): Promise<DashboardFigur
       sizes.push(inbox.kb);
     }
 
+    await pLimit(8).map(Array(CARDS).keys(), (n) => {
+      const card = { title: `Card ${n}`, body: "A line of a brief.\n".repeat(50), column: COLUMNS[n % COLUMNS.length] };
+      return hub.client.call("card_create", { ...card, repo: subject.repo.path });
+    });
+    const boards: number[] = [];
+    for (let count = 0; count < LOADS; count++) boards.push((await load(browser, hub, "/board", ".tile")).ms);
+
     const memory = await followLog(browser, (await signIn(browser, hub)).page, subject);
     return [
       {
@@ -148,6 +158,7 @@ export async function measureDashboard(subject: Subject): Promise<DashboardFigur
         samples: usable,
         target: 500,
       },
+      { name: `Dashboard: a board of ${CARDS} cards usable, empty cache`, unit: "ms", samples: boards, target: 500 },
       { name: "Dashboard: cancel sent → on screen", unit: "ms", samples: changes, target: 100 },
       { name: "Dashboard tab following a 200 MB log, peak footprint", unit: "MB", samples: [memory], target: 200 },
       { name: "Dashboard script for the first view, gzipped", unit: "KB", samples: sizes, target: 150 },

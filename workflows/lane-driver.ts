@@ -2,7 +2,7 @@ import { condition } from "@temporalio/workflow";
 import { conflict, type Refusal } from "../domain/errors.ts";
 import type { LaneCommand, LaneEvent, LaneSignal, Removal } from "../domain/lane-events.ts";
 import { findMessage } from "../domain/lane-inbox.ts";
-import { applicantOf, checkoutOf, type LaneState, workOf } from "../domain/lane-state.ts";
+import { applicantOf, checkoutOf, type LaneState, landingOf, workOf } from "../domain/lane-state.ts";
 import { interrupts, MOST_MENDS, refusalOf, wouldArchive } from "../domain/lane-transition.ts";
 import type { NewMessage } from "../domain/messages.ts";
 import { ACCEPTED, type Receipt, type Reply } from "../domain/requests.ts";
@@ -203,6 +203,7 @@ export class LaneDriver {
       checkout: checkoutOf(this.state),
       base_ref: this.state.origin.base_ref,
       landed: workOf(this.state).landed,
+      landed_as: landingOf(this.state)?.commit,
       discard,
       dry_run,
     };

@@ -41,7 +41,7 @@ export function createTeardown(parts: HostParts, turns: Turns): Teardown {
 
   /** The tip that holds this work, if one does. */
   async function findInBase(
-    { checkout, base_ref, landed }: TeardownOrder,
+    { checkout, base_ref, landed, landed_as }: TeardownOrder,
     snapshot: Commit,
   ): Promise<string | undefined> {
     const { workspace, base, start } = checkout;
@@ -53,6 +53,9 @@ export function createTeardown(parts: HostParts, turns: Turns): Teardown {
     const names = [...new Set([base_ref, current || base_ref])].map((ref) => `${ref}^{commit}`);
     for (const tip of await readObjects(git, { repo }, names)) {
       if (tip && (await isLanded(git, repo, work, asCommit(tip)))) return tip.id;
+      if (!tip || !landed_as || snapshot.tree !== checkout.snapshot?.tree) continue;
+      const ancestry = ["merge-base", "--is-ancestor", landed_as, tip.id];
+      if ((await git.run({ repo }, ancestry, { okCodes: [0, 1, 128] })).code === 0) return landed_as;
     }
     return undefined;
   }
