@@ -88,7 +88,7 @@ describe.concurrent("a lane on a host", () => {
     expect(existsSync(`${origin.path}-worktrees`)).toBe(false);
 
     await expect(call("lane_teardown", { lane_id: "one" })).rejects.toThrow("not in main");
-    const { code, stderr } = await hub.cli(["land", "one"], { cwd: origin.path });
+    const { code, stderr } = await hub.cli(["land", "one", "--yes"], { cwd: origin.path });
     expect(code, stderr).toBe(0);
     writeFileSync(join(first.worktree_path, "by-hand"), "");
     await expect(call("lane_teardown", { lane_id: "one" })).rejects.toThrow("not in main");
