@@ -179,8 +179,13 @@ export function laneChangeHandlers(api: ApiDependencies): Handlers<Changes> {
     lane_keep: ({ lane_id, keep }) => commandLane(api, lane_id, { type: "keep", keep }),
 
     async lane_landed({ lane_id, commit, snapshot }) {
-      const { state } = await requireLane(api, lane_id);
+      const { state, view } = await requireLane(api, lane_id);
       if (state.snapshot?.commit !== snapshot) {
+        // A pull request is merged with the work of an earlier turn.
+        if (!view.landed && state.evidence.some((item) => item.kind === "run" && item.snapshot === snapshot)) {
+          const { origin } = await machine.inspect(view.repo, snapshot, []);
+          return commandLane(api, lane_id, { type: "landed", commit, snapshot: origin.base });
+        }
         const error = `${snapshot} is not the snapshot of lane ${lane_id}, which may have gone on since.`;
         throw new Refused(conflict(error, "Land it again once it has completed."));
       }
