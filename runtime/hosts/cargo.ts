@@ -7,6 +7,7 @@ import express, { type Request, Router } from "express";
 import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
 import { transcriptFolder, transcriptGrew } from "../../activities/agent/transcript.ts";
+import { Album, albumFolder } from "../../activities/browser/album.ts";
 import { ifPresent } from "../../activities/records.ts";
 import { createPacks } from "../../activities/remote/packs.ts";
 import { readSnapshot, startsOf } from "../../activities/remote/vetting.ts";
@@ -111,9 +112,10 @@ export function cargoRoutes({ database, parts }: HostingParts, caller: (request:
         async (request, response) => {
           const { key } = await tenancyIn(request);
           const { name } = parseInput(z.object({ name: z.string().regex(EVIDENCE_NAME) }), request.params);
-          const folder = join(transcriptFolder(settings.logDir, key), "app");
+          const folder = albumFolder(settings.logDir, key);
           mkdirSync(folder, { recursive: true, mode: 0o700 });
           await writeFileAtomic(join(folder, name), request.body ?? "", { mode: 0o600, fsync: false });
+          new Album(settings.logDir, key).trim();
           response.json({});
         },
       )

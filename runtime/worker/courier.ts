@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { transcriptFolder, transcriptGrew } from "../../activities/agent/transcript.ts";
+import { albumFolder } from "../../activities/browser/album.ts";
 import { ifPresent, namesIn } from "../../activities/records.ts";
 import type { Source } from "../../activities/remote/mirrors.ts";
 import type { Packs } from "../../activities/remote/packs.ts";
@@ -40,7 +41,7 @@ export class Courier implements Source {
     logDir: string,
   ) {
     this.folder = transcriptFolder(logDir, tenancy.key);
-    this.album = join(this.folder, "app");
+    this.album = albumFolder(logDir, tenancy.key);
     transcriptGrew.on(this.folder, this.shipSoon);
   }
 
