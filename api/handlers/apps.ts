@@ -17,18 +17,27 @@ function assertServable({ spec: { lane_id }, torn_down, archived, port, status, 
   }
 }
 
+export function askApp<Name extends AppCallName>(
+  { machine }: ApiDependencies,
+  state: LaneState,
+  name: Name,
+  input: AppCalls[Name]["input"],
+  { signal }: Call,
+): Promise<AppCalls[Name]["output"]> {
+  return machine.app({ name, input, checkout: checkoutOf(state), manifest_at: state.origin.manifest_at }, signal);
+}
+
 export function appHandlers(api: ApiDependencies): Handlers<Names> {
   async function ask<Name extends AppCallName>(
     name: Name,
     laneId: string,
     input: AppCalls[Name]["input"],
-    { signal }: Call,
+    call: Call,
   ): Promise<AppCalls[Name]["output"]> {
     const { state } = await requireLane(api, laneId);
     const leavesEvidence = name === "run" || name === "screenshot";
     if (leavesEvidence || name === "look") assertServable(state);
-    const call = { name, input, checkout: checkoutOf(state), manifest_at: state.origin.manifest_at };
-    const output = await api.machine.app(call, signal);
+    const output = await askApp(api, state, name, input, call);
     if (leavesEvidence) api.feed.publish({ type: "app_evidence", lane_id: laneId });
     return output;
   }

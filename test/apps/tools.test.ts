@@ -2,12 +2,16 @@
 import { once } from "node:events";
 import { readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, describe, test } from "vitest";
 import { laneToken } from "../../api/auth.ts";
 import { LIMITS } from "../../domain/limits.ts";
+import { toolsPath } from "../agents/bench.ts";
+import { type MockModel, startMockModel } from "../agents/mock-model.ts";
+import { installRealAgents, mockVariables } from "../agents/real-programs.ts";
 import { overStdio } from "../mcp/connect.ts";
 import { requires, scratchDir, scratchRepo, startHub, type TestHub, writeFiles } from "../support/index.ts";
+import { locate } from "../support/programs.ts";
 import { APP, shop } from "./shop.ts";
 import { refusalOf, using } from "./using.ts";
 
@@ -19,11 +23,20 @@ const bare = (lines: string[]) => lines.map((line) => line.replace(/ e\d+\b/, ""
 
 describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { maxConcurrency: 3 }, () => {
   let hub: TestHub;
-  const { greeter, call, run } = using(() => hub);
+  let model: MockModel;
+  const { greeter, call, run, wait } = using(() => hub);
   beforeAll(async () => {
-    hub = await startHub({ env: { MAX_ACTIVE_LANES: "10", SHOP_API_KEY: HUB_SECRET } });
+    const claude = (await installRealAgents())("claude");
+    model = await startMockModel();
+    const PATH = `${toolsPath({ programs: { claude } })}${delimiter}${process.env.PATH}`;
+    hub = await startHub({
+      env: { ...mockVariables(model.url), PATH, MAX_ACTIVE_LANES: "10", SHOP_API_KEY: HUB_SECRET },
+    });
+  }, 600_000);
+  afterAll(async () => {
+    await hub?.stop();
+    model?.close();
   });
-  afterAll(() => hub?.stop());
 
   test("a page that hangs fails its own step, holds up no other lane, and keeps its cookies", async ({ expect }) => {
     const repo = shop();
@@ -285,6 +298,34 @@ describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { m
     expect(replayed).toMatchObject({ code: 0, stdout: expect.stringContaining("${PASSWORD} / abc / Small") });
     await first.cli("record", "clear");
     expect((await first.cli("record", "save", "-")).stderr).toContain("No step has passed");
+  });
+
+  test("the real claude edits the app and tries it with the tools, from inside its sandbox", async ({ expect }) => {
+    model.script(
+      { mcp: "look", input: {} },
+      { shell: "printf 'Made by claude' > claude.greeting" },
+      { mcp: "run", input: { yaml: "- launchApp\n- assertVisible: Made by claude\n- tapOn: {id: add}" } },
+      { mcp: "screenshot", input: { scale: 0.5 } },
+      { say: "It looks right." },
+    );
+    const task = {
+      repo: shop().path,
+      brief: "Change the greeting.",
+      owned_paths: ["claude.greeting"],
+      agent: "claude",
+    };
+    await call("lane_create", { lane_id: "claude", ...task });
+    expect(await wait("claude"), await call("lane_log", { lane_id: "claude" })).toMatchObject({ status: "completed" });
+    expect(model.requests[1].body).toMatch(/heading e\d+ \\"Hello\\"/);
+    expect(model.requests[3].body).toMatch(/3 steps passed.*Made by claude.*Count: 1/);
+    expect(model.requests[4].body).toContain('"media_type":"image/png"');
+    const kept = await call("lane_evidence", { lane_id: "claude" });
+    expect(kept.app).toMatchObject([
+      { kind: "screenshot", width: 640 },
+      { kind: "flow", passed: true },
+    ]);
+    expect((await hub.cli(["lane", "evidence", "claude"])).stdout).toMatch(/In its app\n +Screenshot of "Shop"/);
+    if (locate("bwrap")) expect(kept.evidence).toContainEqual(expect.objectContaining({ confinement: "bubblewrap" }));
   });
 
   test("no flow is read from outside the worktree, and each refusal says what to do", async ({ expect }) => {
