@@ -65,7 +65,7 @@ export interface Liaison {
   vetTurn(step: Step, snapshot: Commit, story: ClaimedBy): Promise<{ score: Score; has_checks: boolean }>;
 }
 
-export type ClaimedBy = Pick<Story, "proposing" | "open_claim" | "owned_paths">;
+export type ClaimedBy = Pick<Story, "open_claim" | "owned_paths">;
 
 export interface GraphOrder {
   revision_id: string;
@@ -111,7 +111,7 @@ export interface CheckerOrder extends RunBounds, Pick<LaneSpec, "agent" | "model
 export interface TeardownOrder {
   checkout: Checkout;
   base_ref: string;
-  landed?: Work["landed"];
+  earlier?: Work["earlier"];
   /** The commit as which its present work was landed, perhaps with a reviewer's changes. */
   landed_as?: string;
   discard: boolean;

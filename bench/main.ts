@@ -1,6 +1,8 @@
 import { cpus, totalmem } from "node:os";
+import { apps } from "./apps.ts";
 import { drains } from "./drains.ts";
 import { github } from "./github.ts";
+import { hosts } from "./hosts.ts";
 import { confinement, idle, scale } from "./hub.ts";
 import { database, heavy, large, real, tiny } from "./lanes.ts";
 import { messages } from "./messages.ts";
@@ -19,6 +21,8 @@ const SECTIONS = {
   messages,
   github,
   drains,
+  apps,
+  hosts,
   confinement,
   idle,
   scale,

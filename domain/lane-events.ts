@@ -21,7 +21,7 @@ export type Answer = Pick<
 export type LaneCommand =
   | { type: "cancel"; dropped_by?: string }
   | { type: "retry" }
-  | { type: "rebind"; plan_revision_id: string; task: LaneTask; agent: string; revive: boolean }
+  | { type: "rebind"; plan_revision_id: string; task: LaneTask; agent: string; revive: boolean | "if_ended" }
   | { type: "pause" }
   | { type: "move"; host: string; agent: string }
   | { type: "send"; message: NewMessage }

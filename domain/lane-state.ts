@@ -74,6 +74,8 @@ export interface LaneState extends LaneOpening {
   taken: string[];
   /** With an open claim: since when other lanes' claims count against it, in epoch milliseconds. */
   open_since: number | null;
+  /** With an open claim: the lanes that a person has been told it collides with. */
+  excused: string[];
   /** Oldest first. The oldest that were heard go when there is too much. */
   messages: Message[];
   /** Messages from peers since the last word from a person. */
@@ -82,6 +84,7 @@ export interface LaneState extends LaneOpening {
   reports: Report[];
   /** It has gone on after completing, so other lanes may be built on work that it has left behind. */
   reopened: boolean;
+  earlier: NonNullable<Work["earlier"]>;
   /** Dependencies that went on since its gate last opened, each with its snapshot if it has completed again. */
   moved_on: [lane_id: string, snapshot: string | null][];
   landed: { commit: string; snapshot: Commit; at: number } | null;
@@ -96,10 +99,12 @@ const LATER_FIELDS = {
   proposing: false,
   taken: [],
   open_since: null,
+  excused: [],
   messages: [],
   chatter: 0,
   reports: [],
   reopened: false,
+  earlier: [],
   moved_on: [],
   landed: null,
   archived: false,
@@ -192,9 +197,9 @@ export function checkoutOf({ key, spec, origin, start, snapshot, placement, agen
   };
 }
 
-export function workOf({ spec, origin, start, snapshot, landed }: LaneState): Work {
+export function workOf({ spec, origin, start, snapshot, earlier }: LaneState): Work {
   const work = { lane_id: spec.lane_id, base_commit: origin.base.commit, start, snapshot: snapshot ?? start };
-  return landed && landed.snapshot.tree !== snapshot?.tree ? { ...work, landed: landed.snapshot } : work;
+  return earlier.length > 0 ? { ...work, earlier } : work;
 }
 
 export function applicantOf(state: LaneState): Applicant {

@@ -6,6 +6,7 @@ import { type Change, FRESH_START, fail, NO_FIXES, park, queue } from "./lane-ch
 import type { Answer, LaneCommand, LaneEvent, LaneSignal, Moment } from "./lane-events.ts";
 import { isInterruption, markMessages, messageRefusal, nextRun, takeMessage, unreadOf } from "./lane-inbox.ts";
 import { isStale, type LaneState, landingOf, nextVersion } from "./lane-state.ts";
+import { LIMITS } from "./limits.ts";
 import { hostOf, moveTo, settleAt } from "./placement.ts";
 import { reportRefusal } from "./reports.ts";
 import { firstLine } from "./text.ts";
@@ -109,12 +110,14 @@ function rebind(state: LaneState, command: Extract<LaneCommand, { type: "rebind"
     proposing:
       (task.plan_first ?? false) && (state.proposing || state.run_count === 0 || !isSameWork(state.spec, task)),
     agent,
+    keep: task.keep === state.spec.keep ? state.keep : (task.keep ?? false),
+    step: state.step === "grade" && !task.checker ? "verify" : state.step,
     superseded_by: null,
     blocked: false,
     budget_usd: task.budget_usd === budget_usd ? state.budget_usd : (task.budget_usd ?? null),
   };
   const again = queue(`It is bound to ${plan_revision_id}.`);
-  const isRevived = revive && (state.status === "failed" || state.status === "cancelled");
+  const isRevived = revive === "if_ended" ? state.status === "failed" || state.status === "cancelled" : revive;
   if (isSameWork(state.spec, task) && !isRevived) {
     if (state.question)
       return { ...bound, reason: `It waits for an answer: ${firstLine(state.question.question, 200)}` };
@@ -123,13 +126,18 @@ function rebind(state: LaneState, command: Extract<LaneCommand, { type: "rebind"
   return { ...bound, ...again, ...FRESH_START, step: nextRun(state), session: null, news: null };
 }
 
-function loseClaim({ taken }: LaneState, { error, conflicting_lane_id: rival }: Refusal): Change {
+function loseClaim({ taken, excused }: LaneState, { error, conflicting_lane_id: rival }: Refusal): Change {
   if (taken.length === 0 || !rival) {
     return fail(`It could not claim its paths again: ${error} Its work is kept; retry it later.`);
   }
   const what = `It collides with lane ${rival}: ${error}`;
   const advice = `Its work is kept. Answer to tell the agent how to go on, such as to undo that, or once ${rival} is finished.`;
-  return { taken: [], open_since: null, step: "run", ...park("collision", what, `${what} ${advice}`) };
+  return {
+    taken: [],
+    excused: [...new Set([...excused, rival])],
+    step: "run",
+    ...park("collision", what, `${what} ${advice}`),
+  };
 }
 
 function noteMove({ moved_on, built_on, status }: LaneState, lane_id: string, snapshot: string | null): Change | null {
@@ -227,8 +235,17 @@ function changeFor(state: LaneState, event: LaneEvent, now: number, at: string):
       };
     }
     case "sync":
-      return {};
+      // A reset may have rewound it to before a completion that other lanes were built on.
+      return { reopened: state.reopened || state.version > 0 };
   }
+}
+
+/** Past the limit, the oldest that is not known to be landed is forgotten. */
+function leaveBehind({ earlier, start, snapshot, landed }: LaneState): Change {
+  if (!snapshot || snapshot.tree === earlier.at(-1)?.snapshot.tree) return { reopened: true };
+  const all = [...earlier, { start, snapshot }];
+  if (all.length > LIMITS.earlierResults) all.splice(all[0]?.snapshot.tree === landed?.snapshot.tree ? 1 : 0, 1);
+  return { reopened: true, earlier: all };
 }
 
 const RESULTS: readonly LaneEvent["type"][] = ["prepared", "ran", "claimed", "verified", "graded"];
@@ -239,7 +256,7 @@ function overrule(state: LaneState, found: Change): Change {
   if (state.status === "failed") return { ...found, ...fail(state.reason), ask: undefined };
   const wouldRest = found.status === "completed" || found.ask?.kind === "no_changes";
   if (!wouldRest || unreadOf({ ...state, ...found }).length === 0) return found;
-  return { ...found, ...queue("It has a message."), step: "run", ask: undefined };
+  return { ...found, ...NO_FIXES, ...queue("It has a message."), step: "run", ask: undefined };
 }
 
 /** The one way in which a lane changes. An event that means nothing now returns the same state. */
@@ -257,7 +274,7 @@ export function transition(state: LaneState, event: LaneEvent, { now, nonce }: M
       asked_at: at,
     };
   } else if (next.status !== "waiting_approval") next.question = null;
-  next.reopened ||= state.status === "completed" && next.status !== "completed";
+  if (state.status === "completed" && next.status !== "completed") Object.assign(next, leaveBehind(state));
   if (isUnfinished(next.status)) return { ...next, finished_at: null, archived: false };
-  return { ...next, finished_at: state.finished_at ?? at, open_since: null };
+  return { ...next, finished_at: state.finished_at ?? at, open_since: null, excused: [] };
 }

@@ -22,6 +22,7 @@ export const LIMITS = {
   peerMessageLength: 8000,
   reports: 50,
   reportsBytes: 64 * KIB,
+  earlierResults: 20,
   groups: 20,
   resultSchemaBytes: 32 * KIB,
   listedPaths: 200,

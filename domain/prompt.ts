@@ -49,10 +49,13 @@ function earlierMessages({ earlier_messages: earlier = [] }: Story): string[] {
   return earlier.length > 0 ? ["## Messages that your earlier runs were given", ...earlier.map(messageText)] : [];
 }
 
-function sinceTheBrief({ decisions, news }: Story): string[] {
-  const answered = decisions.map(
+export const decisionTexts = (decisions: Story["decisions"]): string[] =>
+  decisions.map(
     ({ question, decision }, index) => `Question ${index + 1}:\n${quote(question)}\n\nDecision:\n${quote(decision)}`,
   );
+
+function sinceTheBrief({ decisions, news }: Story): string[] {
+  const answered = decisionTexts(decisions);
   return [
     ...(answered.length > 0 ? ["## Questions and decisions so far", "Follow each decision.", ...answered] : []),
     ...(news ? ["## About your last run", quote(news)] : []),
@@ -61,7 +64,11 @@ function sinceTheBrief({ decisions, news }: Story): string[] {
 
 function rules({ lane_type, owned_paths, open_claim, has_run }: Story, checks: readonly Check[]): string[] {
   const [approval, verification] = QUESTION_MARKERS;
-  const commands = checks.map(({ name, command }) => `${name}: ${JSON.stringify(command)}`);
+  const commands = checks.map(({ name, command, flow }) =>
+    flow
+      ? `${name}: the flow ${flow} as it was committed; try it with the run tool`
+      : `${name}: ${JSON.stringify(command)}`,
+  );
   const scope =
     lane_type === "write"
       ? [

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { LIMITS } from "./limits.ts";
 import { type Finding, type Observation, observationSchema } from "./plan.ts";
-import { indent, lastObject } from "./reply.ts";
+import { indent, objectsIn, parseObject } from "./reply.ts";
 
 export type Rejection = Pick<Finding, "finding" | "note">;
 
@@ -36,6 +36,7 @@ export function readerPrompt(tests: string, source: string, rejected: readonly R
 
 /** A reply without findings is never taken for "nothing found". */
 export function parseReply(reply: string, prompt: string): { observations: Observation[] } | { problem: string } {
-  const found = lastObject(reply, prompt, ["findings"], replySchema);
+  const last = objectsIn(reply, prompt, ["findings"]).at(-1);
+  const found = last ? parseObject(last, replySchema) : { problem: 'it has no JSON object with "findings"' };
   return "problem" in found ? found : { observations: found.value.findings };
 }

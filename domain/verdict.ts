@@ -8,7 +8,7 @@ import type { LaneState } from "./lane-state.ts";
 import { LIMITS } from "./limits.ts";
 import { clip, clipStart, counted, dollars, firstLine, listed } from "./text.ts";
 import { addUsage } from "./usage.ts";
-import { describeConflict } from "./workspace.ts";
+import { type Commit, describeConflict } from "./workspace.ts";
 
 const MOST_SETBACKS = 20;
 const UNKNOWN_RESET_MS = 30 * 60_000;
@@ -73,11 +73,14 @@ export function judgeUnchecked({ spec, evidence }: LaneState): Change {
   return { step: "run", status: "completed", reason };
 }
 
-function judgeWork(state: LaneState, { run, capture, has_checks }: Turn): Change {
+/** `before` is what the worktree held when the run began. */
+function judgeWork(state: LaneState, { run, capture, has_checks }: Turn, before: Commit): Change {
   if (capture.moved) return fail(`During its run ${capture.moved}. Put that back, then retry the lane.`);
-  if (capture.outside_count > 0) {
-    const paths = listed(capture.outside_claim, 8, capture.outside_count);
-    const rule = state.proposing ? "before its approach was answered" : "outside its owned paths";
+  const isPremature = state.proposing && capture.snapshot.tree !== before.tree && capture.changed_count > 0;
+  if (capture.outside_count > 0 || isPremature) {
+    const { outside_claim, outside_count, changed_paths, changed_count } = capture;
+    const paths = isPremature ? listed(changed_paths, 8, changed_count) : listed(outside_claim, 8, outside_count);
+    const rule = isPremature ? "before its approach was answered" : "outside its owned paths";
     const what = state.spec.lane_type === "write" ? rule : "although a review may change nothing";
     return { ...fail(`It changed ${paths}, ${what}.`), news: `You changed ${paths}, which you may not. Undo that.` };
   }
@@ -87,7 +90,8 @@ function judgeWork(state: LaneState, { run, capture, has_checks }: Turn): Change
   }
   if (state.proposing) return askAboutApproach(run.final_message ?? run.output_tail);
   if (state.spec.lane_type === "read_review") return { status: "completed", reason: "Its review is done." };
-  if (capture.changed_count === 0) {
+  // To be back at its start is a change if its earlier work was landed.
+  if (capture.changed_count === 0 && !state.landed) {
     const ignored = listed(capture.new_ignored_paths);
     const what = `Its agent finished without changing anything${ignored ? ` but ignored files (${ignored})` : ""}.`;
     return park("no_changes", what, `${what} Answer to tell it what to do, or cancel the lane.`);
@@ -128,14 +132,14 @@ export function judgeSetback(state: LaneState, run: AgentRun, now: number): Chan
   }
 }
 
-function judgeOutcome(state: LaneState, turn: Turn): Change {
+function judgeOutcome(state: LaneState, turn: Turn, before: Commit): Change {
   const { run } = turn;
   const endedByItself = { setbacks: 0, news: null };
-  if (run.outcome === "done") return { ...endedByItself, ...judgeWork(state, turn) };
+  if (run.outcome === "done") return { ...endedByItself, ...judgeWork(state, turn, before) };
   if (run.outcome === "asked") {
     const { kind, text } = run.question ?? { kind: "approval", text: "The agent asks for approval." };
     const ask = park(kind, `Its agent asks: ${firstLine(text, 200)}`, text);
-    return { ...endedByItself, ...(state.proposing ? judgeWork(state, proposalIn(turn, text)) : ask) };
+    return { ...endedByItself, ...(state.proposing ? judgeWork(state, proposalIn(turn, text), before) : ask) };
   }
   const attempt_count = state.attempt_count + 1;
   const what = `Attempt ${attempt_count} of ${LIMITS.attempts} failed: the agent ${run.detail}.`;
@@ -168,7 +172,7 @@ export function judgeTurn(before: LaneState, turn: Turn, now: number): Change {
     evidence: withEvidence(before.evidence, ran),
   };
   const state = { ...before, ...facts };
-  const verdict = judgeSetback(state, turn.run, now) ?? judgeOutcome(state, turn);
+  const verdict = judgeSetback(state, turn.run, now) ?? judgeOutcome(state, turn, before.snapshot ?? before.start);
   const hasPassed = verdict.status === "completed" || verdict.step === "claim" || verdict.step === "grade";
   if (!hasPassed || before.spec.lane_type !== "write") return { ...facts, ...verdict };
   const unchecked: Evidence = { kind: "checks", at, snapshot: snapshot.commit, ...NO_CHECKS };

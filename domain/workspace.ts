@@ -68,8 +68,8 @@ export interface Work {
   base_commit: string;
   start: Commit;
   snapshot: Commit;
-  /** An earlier snapshot that was landed, if the lane went on after that. */
-  landed?: Commit;
+  /** What it had completed before it went on, oldest first. Any of these may have been landed. */
+  earlier?: Pick<Work, "start" | "snapshot">[];
 }
 
 /** What a snapshot found in a worktree. */

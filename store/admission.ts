@@ -80,7 +80,10 @@ export async function saveLane(database: Database, state: LaneState, isNew: bool
     }
     const existed = row.key !== null;
     if (Number(row.version) > state.version) return { type: "outdated", existed };
-    const refusal = isUnfinished(state.status) ? claimRefusal(lane, facts) : null;
+    const rivals = facts.rivals.filter(
+      ({ lane_id, has_completed }) => !has_completed || !state.excused.includes(lane_id),
+    );
+    const refusal = isUnfinished(state.status) ? claimRefusal(lane, { ...facts, rivals }) : null;
     if (refusal) return { type: "claim_lost", refusal, existed };
     if (state.status === "running" && (row.slot !== "held" || row.host !== hostOf(state)))
       return { type: "slot_lost", existed };

@@ -2,7 +2,7 @@ import { condition } from "@temporalio/workflow";
 import { conflict, type Refusal } from "../domain/errors.ts";
 import type { LaneCommand, LaneEvent, LaneSignal, Removal } from "../domain/lane-events.ts";
 import { findMessage } from "../domain/lane-inbox.ts";
-import { applicantOf, checkoutOf, type LaneState, landingOf, workOf } from "../domain/lane-state.ts";
+import { applicantOf, checkerOf, checkoutOf, type LaneState, landingOf, workOf } from "../domain/lane-state.ts";
 import { interrupts, MOST_MENDS, refusalOf, wouldArchive } from "../domain/lane-transition.ts";
 import type { NewMessage } from "../domain/messages.ts";
 import { ACCEPTED, type Receipt, type Reply } from "../domain/requests.ts";
@@ -133,6 +133,9 @@ export class LaneDriver {
     if (stopped) await step.stop(this.state);
     const event = await ending;
     if (!stopped || isWorthKeeping(event)) this.record.apply(event);
+    if (!this.state.spec.open_claim || this.state.status !== "running") return;
+    // An open claim is part of the result: a lost task may have shown its outcome, and a message may rest on that.
+    await (this.state.step === "claim" ? this.work() : this.record.save());
   }
 
   /** Waits for a person. A lane that a fault stopped also looks, ever less often, whether that is mended. */
@@ -148,11 +151,9 @@ export class LaneDriver {
     const gap = Math.min(Math.max(age / 4, 1000 * 3 ** (setbacks - 1)), LONGEST_PROBE_GAP_MS);
     if (await condition(() => this.hasNews(), Math.round(gap), { summary: "Until the next look" })) return;
     const { agent, model, lane_type } = spec;
-    const probe = host("Look whether the fault is mended").probeHost(checkoutOf(this.state), {
-      agent,
-      model,
-      lane_type,
-    });
+    const checker = this.state.step === "grade" && checkerOf(spec);
+    const needed = checker ? ({ ...checker, lane_type: "read_review" } as const) : { agent, model, lane_type };
+    const probe = host("Look whether the fault is mended").probeHost(checkoutOf(this.state), needed);
     const mended = await probe.catch((error) => void causeOf(error));
     if (mended) this.record.apply({ type: "mended", ...mended });
   }
@@ -202,7 +203,7 @@ export class LaneDriver {
     const order = {
       checkout: checkoutOf(this.state),
       base_ref: this.state.origin.base_ref,
-      landed: workOf(this.state).landed,
+      earlier: workOf(this.state).earlier,
       landed_as: landingOf(this.state)?.commit,
       discard,
       dry_run,

@@ -52,7 +52,7 @@ export function chooseAgent(agents: Agents, { agent, model, lane_type }: AgentOp
 export const fixDefaults = ({ fix_rounds }: Manifest): FixDefaults => ({ fix_rounds, fix_timeout_ms: FIX_TIMEOUT_MS });
 
 export const claimIn = (story: ClaimedBy): readonly string[] | "open" =>
-  story.proposing ? [] : story.open_claim ? "open" : story.owned_paths;
+  story.open_claim ? "open" : story.owned_paths;
 
 export const hasChecks = ({ manifest, problem }: ManifestReading): boolean =>
   problem !== null || manifest.checks.lane.length > 0;

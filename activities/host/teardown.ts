@@ -41,13 +41,13 @@ export function createTeardown(parts: HostParts, turns: Turns): Teardown {
 
   /** The tip that holds this work, if one does. */
   async function findInBase(
-    { checkout, base_ref, landed, landed_as }: TeardownOrder,
+    { checkout, base_ref, earlier, landed_as }: TeardownOrder,
     snapshot: Commit,
   ): Promise<string | undefined> {
     const { workspace, base, start } = checkout;
     const { repo, name } = workspace;
-    if (!existsSync(workspace.common_dir) || snapshot.tree === start.tree) return undefined;
-    const work = { lane_id: name, base_commit: base.commit, start, snapshot, landed };
+    if (!existsSync(workspace.common_dir) || (snapshot.tree === start.tree && !earlier)) return undefined;
+    const work = { lane_id: name, base_commit: base.commit, start, snapshot, earlier };
     // `land` commits to the user's current branch, which need not be the one that the lane started from.
     const current = await git.text({ repo }, ["symbolic-ref", "--quiet", "HEAD"], { okCodes: [0, 1] });
     const names = [...new Set([base_ref, current || base_ref])].map((ref) => `${ref}^{commit}`);
@@ -75,7 +75,7 @@ export function createTeardown(parts: HostParts, turns: Turns): Teardown {
           return { refusal: conflict(error, "Move that elsewhere or undo it, then tear the lane down.") };
         }
         const { snapshot } = capture ?? standing;
-        const hasWork = snapshot.tree !== start.tree;
+        const hasWork = snapshot.tree !== start.tree || order.earlier !== undefined;
         const heldBy = discard ? undefined : await findInBase(order, snapshot);
         if (hasWork && !discard && !heldBy) return { refusal: unlandedRefusal(order, snapshot) };
         const judged = standing.snapshot;

@@ -6,6 +6,7 @@ import type { LaneCommand } from "../../domain/lane-events.ts";
 import type { LaneOpening, LaneState } from "../../domain/lane-state.ts";
 import { refusalOf } from "../../domain/lane-transition.ts";
 import { LIMITS } from "../../domain/limits.ts";
+import { hostOf } from "../../domain/placement.ts";
 import { taskRefusal } from "../../domain/plan-graph.ts";
 import { newestRevision, taskOf } from "../../domain/plan-state.ts";
 import { clip, jsonBytes } from "../../domain/text.ts";
@@ -198,7 +199,11 @@ export function laneChangeHandlers(api: ApiDependencies): Handlers<Changes> {
       const { state } = await requireLane(api, lane_id);
       const task = tidyTask(machine, { ...taskOf(state.spec), ...changes });
       granted({ refusal: taskRefusal(task) });
-      const agent = await agentName(machine, task, await bindablePlanBudget(plan_revision_id));
+      const agent = await agentName(
+        machine,
+        { ...task, host: hostOf(state) },
+        await bindablePlanBudget(plan_revision_id),
+      );
       return commandLane(api, lane_id, { type: "rebind", plan_revision_id, task, agent, revive: false });
     },
 

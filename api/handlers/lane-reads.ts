@@ -3,6 +3,7 @@ import { lineage } from "../../store/candidates.ts";
 import { findLaneView } from "../../store/lanes.ts";
 import type { ApiDependencies, Handlers } from "../dependencies.ts";
 import { createLanePages } from "../lane-pages.ts";
+import { askApp } from "./apps.ts";
 import { requireLane, showLane } from "./common.ts";
 import { readGate } from "./lane-gate.ts";
 import { untilSettled } from "./lane-waits.ts";
@@ -37,8 +38,10 @@ export function laneReadHandlers(api: ApiDependencies): Handlers<Reads> {
       return (await lineage(database, lane_id)).map(({ work, status }) => ({ ...work, status }));
     },
 
-    async lane_evidence({ lane_id }) {
-      return { lane_id, evidence: (await requireLane(api, lane_id)).state.evidence.toReversed() };
+    async lane_evidence({ lane_id }, call) {
+      const { state } = await requireLane(api, lane_id);
+      const app = await askApp(api, state, "evidence", {}, call);
+      return { lane_id, evidence: state.evidence.toReversed(), ...(app.length > 0 && { app }) };
     },
 
     async lane_log({ lane_id, lines, follow }, call) {

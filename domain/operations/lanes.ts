@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { appEvidenceSchema } from "../app/calls.ts";
 import { pathProblem } from "../claims.ts";
 import { evidenceSchema } from "../evidence.ts";
 import { id, line, repoPath, revisionIdField } from "../fields.ts";
@@ -76,7 +77,10 @@ export const laneOperations = {
         base_commit: z.string(),
         start: commit,
         snapshot: commit,
-        landed: commit.optional().describe("An earlier snapshot that was landed"),
+        earlier: z
+          .array(z.object({ start: commit, snapshot: commit }))
+          .optional()
+          .describe("What it had completed before it went on"),
       }),
     ),
   }),
@@ -128,7 +132,11 @@ export const laneOperations = {
     openTo: "own_lane",
     description: "Read what a lane's verdict rests on, newest first: each run's changed paths and each check's result.",
     input: oneLane,
-    output: z.object({ lane_id: z.string(), evidence: z.array(evidenceSchema) }),
+    output: z.object({
+      lane_id: z.string(),
+      evidence: z.array(evidenceSchema),
+      app: z.array(appEvidenceSchema).optional().describe("Screenshots and flow results, if there are any"),
+    }),
   }),
   lane_wait: operation({
     method: "GET",

@@ -50,6 +50,18 @@ describe.concurrent("an open claim", () => {
   });
 });
 
+test.concurrent("invariant 4: an answer about one collision does not excuse another", async () => {
+  const repo = scratchRepo();
+  const lane = await hold(repo, "both", "echo mine | tee one > two", open);
+  for (const file of ["one", "two"]) await run(repo, `has-${file}`, `echo x > ${file}`, open);
+  release(lane);
+  expect((await wait("both")).reason).toContain("lane has-one");
+  await answer("both", script("rm one"));
+  expect((await wait("both")).reason).toContain("lane has-two");
+  await answer("both", script("true"));
+  expect(await wait("both")).toMatchObject({ status: "completed" });
+});
+
 describe.concurrent("a wait for several lanes", () => {
   test("ends for any at the first, and for all at the last or at the time-out", async () => {
     const repo = scratchRepo();
@@ -147,6 +159,27 @@ describe.concurrent("a finished lane", () => {
     }
     expect(repo.git("ls-files", "twice")).toBe("twice/a\ntwice/c");
     expect(repo.git("show", "HEAD:twice/a")).toBe("two");
+
+    await send("twice", "rm -r twice");
+    await wait("twice");
+    await expect(call("lane_teardown", { lane_id: "twice" })).rejects.toThrow("not in main");
+    await land(repo, "twice");
+    expect(repo.git("ls-files", "twice")).toBe("");
+  });
+
+  test("that was merged by hand passes on what a follow-up undid, to its dependant and to the branch", async () => {
+    const repo = scratchRepo();
+    repo.git("cherry-pick", (await run(repo, "hand", "echo x > hand/a; echo x > hand/b")).snapshot);
+    const heir = await run(repo, "heir", "ls hand > heir/seen", { depends_on: ["hand"] });
+    await send("hand", "rm hand/b; echo y > hand/a");
+    await wait("hand");
+    await land(repo, "hand");
+    expect(repo.git("ls-files", "hand")).toBe("hand/a");
+
+    await until(async () => (await show("heir")).stale);
+    await call("lane_retry", { lane_id: "heir" });
+    expect(await wait("heir")).toMatchObject({ status: "completed", stale: false });
+    expect(read(heir, "heir/seen")).toBe("a\n");
   });
 
   test("is archived by itself once landed, torn down or not, unless it is kept", async () => {

@@ -49,6 +49,8 @@ describe.concurrent("a checker", () => {
     ["failure", `${says("pass")}; exit 1`],
     ["unknown", says("mostly")],
     ["echo", 'echo "$prompt"'],
+    ["quote", 'echo "The file says $(cat quote/a), which is odd."'],
+    ["dispute", `${says("reject", "No.")}; ${says("pass", "Yes.")}`],
   ])("invariant 8: a verdict that cannot be read is no pass (%s)", async (id, judge) => {
     const lane = await run(judged(judge), id, `${says("pass")} > ${id}/a`, { checker: true });
     expect(lane).toMatchObject({ status: "waiting_approval", run_count: 1, question: { kind: "checker" } });
@@ -56,7 +58,7 @@ describe.concurrent("a checker", () => {
   });
 
   test("grades again after an answer, without running the maker, and cannot change the work", async () => {
-    const repo = judged(`echo spoilt > again/a; echo "$prompt" | grep -q 'Decision: Try' && ${says("PASS")}`);
+    const repo = judged(`echo spoilt > again/a; echo "$prompt" | grep -q '> Try once' && ${says("PASS")}`);
     await run(repo, "again", "echo x > again/a", { checker: { model: "deep" } });
     await answer("again", "Try once more.");
     const lane = await wait("again");
@@ -86,4 +88,18 @@ test.concurrent("a lane that plans first proposes read-only, and writes once tha
   expect(await wait("plans")).toMatchObject({ status: "completed", run_count: 2 });
   expect(read(lane, "plans/prompt")).toMatch(/add a table[\s\S]*Use a view/);
   expect(read(lane, "plans/prompt")).not.toContain("change no file");
+});
+
+test.concurrent("a revision has a lane with work propose again, and that work is not held against it", async () => {
+  const repo = judged("echo An approach.");
+  const apply = async (revision: number, shell: string) => {
+    const { repo: _, ...task } = spec(repo, "anew", shell, { plan_first: true, keep: revision > 1 });
+    await call("plan_apply", { plan_id: "anew", title: "A plan", repo: repo.path, lanes: [task] });
+    await call("plan_approve", { plan_id: "anew", revision });
+    expect((await wait("anew")).question).toMatchObject({ kind: "plan" });
+    await answer("anew", "Go.");
+    return wait("anew");
+  };
+  await apply(1, "echo x > anew/a");
+  expect(await apply(2, "echo x > anew/b")).toMatchObject({ status: "completed", run_count: 4, keep: true });
 });

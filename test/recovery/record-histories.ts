@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import proto from "@temporalio/proto";
 import { recordBoard } from "../board/recording.ts";
+import { recordHosts } from "../hosts/record.ts";
 import { driving } from "../lanes/driving.ts";
 import { SCRIPTED_AGENT, scratchRepo, startHub, until } from "../support/index.ts";
 import { temporalOf } from "./temporal.ts";
@@ -67,6 +68,7 @@ await call("finding_adjudicate", { finding_id: finding.id, state: "rejected" });
 await applyAndBuild(2, "clash");
 await call("plan_teardown", { plan_id: "p", discard: true });
 await recordBoard(hub);
+await recordHosts(hub);
 
 await until(
   async () =>
