@@ -7,12 +7,14 @@ import { hostOf, isRemote, LOCAL_HOST } from "../domain/placement.ts";
 import type { LaneRecord } from "./lane-record.ts";
 import { type Grant, stopStep, takeStep } from "./lane-steps.ts";
 import { causeOf, host } from "./proxies.ts";
-import { liaison } from "./remote.ts";
+import { answered, liaison } from "./remote.ts";
 
 const MOST_STOPS = 60;
 
 export interface BegunStep {
   ending: Promise<LaneEvent>;
+  /** Its result has come, and `ending` is about to give it. */
+  isAnswered(): boolean;
   /** Once this resolves, `ending` waits for no other machine. */
   stop(state: LaneState): Promise<void>;
 }
@@ -20,7 +22,7 @@ export interface BegunStep {
 /** A step on a host that does not answer is given up when it must stop. The host stops it when it is back. */
 export function beginStep(state: LaneState, grant: Grant, turn: string): BegunStep {
   if (!isRemote(checkoutOf(state).workspace)) {
-    return { ending: takeStep(state, grant, turn), stop: (now) => stopStep(now, turn) };
+    return { ending: takeStep(state, grant, turn), isAnswered: () => false, stop: (now) => stopStep(now, turn) };
   }
   const scope = new CancellationScope();
   let hasEnded = false;
@@ -30,6 +32,7 @@ export function beginStep(state: LaneState, grant: Grant, turn: string): BegunSt
       .finally(() => {
         hasEnded = true;
       }),
+    isAnswered: () => answered.has(scope),
     async stop(now) {
       for (let stops = 0; stops < MOST_STOPS; stops++) {
         await stopStep(now, turn);

@@ -24,6 +24,9 @@ export const liaison = proxyLocalActivities<Liaison>({
   retry: { initialInterval: "100 ms", maximumInterval: "1 second", maximumAttempts: 5 },
 });
 
+/** The steps, by their scopes, whose host has answered. All that is left of them is the hub's own checking. */
+export const answered = new WeakSet<CancellationScope>();
+
 const LASTING = {
   startToCloseTimeout: "8 days",
   retry: { initialInterval: "200 ms", maximumInterval: "2 seconds" },
@@ -68,7 +71,9 @@ export class RemoteHost {
         heartbeatTimeout: "5 seconds",
         cancellationType: "TRY_CANCEL",
       }).catch((error) => Promise.reject(error.cause instanceof TimeoutFailure ? new HostAway(name) : error));
+      answered.add(CancellationScope.current());
       if (answer && (await liaison.isCurrentKey(name, answer.key_id))) return answer.value;
+      answered.delete(CancellationScope.current());
     }
     throw new HostFault(`the answers of host ${name} are not signed with its key`);
   }

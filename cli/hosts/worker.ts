@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import * as z from "zod";
+import { invalid } from "../../domain/errors.ts";
 import { parseInput } from "../../domain/fields.ts";
 import { hostName, offerSchema } from "../../domain/host.ts";
 import { counted } from "../../domain/text.ts";
@@ -15,6 +16,8 @@ const flagsSchema = z.object({ host: hostName, capacity: offerSchema.shape.capac
 
 async function work(session: Session, flags: { host?: string; capacity?: number }): Promise<void> {
   const named = flags.host ?? parseHostToken(session.config.token() ?? "")?.name;
+  if (!named)
+    throw invalid("host", "The worker needs a name.", "Give --host <name>, or a token from `laneward host add`.");
   const { host: name, capacity } = parseInput(flagsSchema, { ...flags, host: named });
   const config = loadWorkerConfig({ name, capacity, envFile: session.envFile });
   for (const warning of config.warnings) session.progress(`Warning: ${warning}`);

@@ -6,6 +6,7 @@ import { MANIFEST_PATH, type ManifestReading } from "../../domain/manifest.ts";
 import type { Diagnosis } from "../../domain/overview.ts";
 import type { HostSettings } from "../../domain/settings.ts";
 import { counted, listed } from "../../domain/text.ts";
+import { diagnoseBrowser } from "./app.ts";
 import { writableAncestor } from "./machine.ts";
 import { examining, fault, ok, warning } from "./verdicts.ts";
 
@@ -18,6 +19,7 @@ function diagnoseManifest({ manifest, problem }: ManifestReading, path: string |
   }
   // A program named by its path may be one that set-up has yet to install.
   const missing = checks
+    .filter(({ flow }) => !flow)
     .map(({ command }) => command[0] ?? "")
     .filter((name) => !name.includes("/") && !findProgram(name, path));
   if (missing.length > 0) {
@@ -53,9 +55,11 @@ export function diagnoseRepository(settings: HostSettings, exec: Exec, given: st
       `${MANIFEST_PATH} is not committed as it stands, and lanes read the committed one.`,
       "Commit it.",
     );
+    const reading = await repositories.manifest(repo, manifest_at);
     return [
       ...place,
-      diagnoseManifest(await repositories.manifest(repo, manifest_at), settings.variables.PATH),
+      diagnoseManifest(reading, settings.variables.PATH),
+      ...diagnoseBrowser(settings, reading.manifest),
       ...(edited ? [uncommitted] : []),
     ];
   });

@@ -4,11 +4,13 @@ import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { NO_USAGE } from "../../domain/usage.ts";
+import { shop } from "../apps/shop.ts";
 import { driving, HOLD } from "../lanes/driving.ts";
 import { temporalOf } from "../recovery/temporal.ts";
 import {
   freePort,
   processesNaming,
+  requires,
   scratchDir,
   scratchRepo,
   script,
@@ -127,6 +129,17 @@ describe.concurrent("a lane on a host", () => {
     expect((await hub.cli(["lane", "cancel", "talks"], { env })).stderr).toMatch(/token of lane talks/);
     await call("lane_move", { lane_id: "talks", host: "local" });
     expect((await hub.cli(["lane", "gate", "talks"], { env })).stderr).toContain("no longer, on host studio");
+  });
+
+  test.runIf(requires("chromium"))("shows its app from the host, and its pictures outlast the worktree", async () => {
+    const lane_id = "shop";
+    await run(shop(), lane_id, "echo Hello from afar > far.greeting", { ...there, owned_paths: ["far.greeting"] });
+    expect((await call("app_look", { lane_id })).elements.join()).toContain("Hello from afar");
+    await expect(call("app_run", { lane_id, yaml: "- noSuchCommand" })).rejects.toThrow("noSuchCommand");
+    const { image_id, png } = await call("app_screenshot", { lane_id, scale: 0.2 });
+    await call("lane_teardown", { lane_id, discard: true });
+    expect(JSON.stringify(await call("app_evidence", { lane_id }))).toContain(image_id);
+    expect((await call("app_image", { lane_id, image_id })).png).toBe(png);
   });
 
   test("moves in mid-run to the hub's machine and back, with all its work", async () => {
