@@ -4,6 +4,7 @@ import type { Session } from "../session.ts";
 import { fields, hanging, indented, lines } from "../terminal/layout.ts";
 import { badge, paint } from "../terminal/paint.ts";
 import { age, elapsed, shortCommit, spending } from "../terminal/units.ts";
+import { appEvidence } from "./app-evidence.ts";
 
 const VERDICT_STATUS = { pass: "passed", reject: "rejected", unreadable: "unreadable" } as const;
 
@@ -65,7 +66,8 @@ function entry(item: Evidence): string {
 }
 
 export async function evidence(session: Session, lane_id: string): Promise<void> {
-  session.answer(await session.client.call("lane_evidence", { lane_id }), (found) =>
-    found.evidence.length > 0 ? found.evidence.map(entry) : [`Lane ${lane_id} has not finished a run yet.`],
-  );
+  session.answer(await session.client.call("lane_evidence", { lane_id }), (found) => [
+    ...(found.evidence.length > 0 ? found.evidence.map(entry) : [`Lane ${lane_id} has not finished a run yet.`]),
+    appEvidence(found.app),
+  ]);
 }
