@@ -26,7 +26,7 @@ export function createPlanActivities({ database, peers, onMissing }: BookParts):
     }
     if (lane?.torn_down) return { refusal: null };
     // Neither whether to send this nor what it says goes by the row, which a task that was then lost may have written.
-    const revive = changes.rebound.includes(lane_id);
+    const revive = changes.rebound.includes(lane_id) && "if_ended";
     return peers.command(lane_id, { type: "rebind", plan_revision_id, task, agent, revive });
   }
 

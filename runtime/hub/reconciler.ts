@@ -13,6 +13,7 @@ import { checkoutOf, viewOf } from "../../domain/lane-state.ts";
 import type { OutputOf, RequestOf } from "../../domain/operations/index.ts";
 import { newestRevision } from "../../domain/plan-state.ts";
 import { isUnfinished } from "../../domain/vocabulary.ts";
+import { lineage } from "../../store/candidates.ts";
 import type { Database } from "../../store/database.ts";
 import { findLane, findLaneView, laneIds, type StoredLane } from "../../store/lanes.ts";
 import { findPlan } from "../../store/plans.ts";
@@ -82,6 +83,10 @@ export function createReconciler({
     if (plan) {
       const { revision } = newestRevision(plan);
       await workflows.signal(lane_id, { type: "planRevised", plan_id: plan.plan_id, revision });
+    }
+    for (const { work, status } of (await lineage(database, lane_id)).slice(0, -1)) {
+      const snapshot = status === "completed" ? work.snapshot.commit : null;
+      await workflows.signal(lane_id, { type: "dependencyMoved", lane_id: work.lane_id, snapshot });
     }
     await workflows.signal(lane_id, { type: "sync" });
   }
