@@ -1,7 +1,7 @@
 /** Compares what the hub says, and what is left in git and on the machine, with what the agents did. */
 import { execFile, spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { isDeepStrictEqual, promisify } from "node:util";
 import { globSync } from "tinyglobby";
 import type { Evidence } from "../../domain/evidence.ts";
@@ -9,10 +9,10 @@ import type { Lane } from "../../domain/lane.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import type { PatientClient } from "./client.ts";
 import type { DatabaseServer } from "./database-server.ts";
-import { ancestorsOf, fileOf, type LaneFacts, type Ledger, type Project } from "./ledger.ts";
+import { ancestorsOf, fileOf, type LaneFacts, type Ledger, type Project, type Run, SECOND_HOST } from "./ledger.ts";
 import { BASE_FILES } from "./rig.ts";
 
-const OUTCOMES = { done: "done", flawed: "done", fail: "failed", ask: "asked", hold: "stopped" };
+const OUTCOMES = { done: "done", flawed: "done", poor: "done", fail: "failed", ask: "asked", hold: "stopped" };
 const MOST_TEMPLATES = 6;
 
 async function filesIn({ path }: Project, commit: string): Promise<Record<string, string>> {
@@ -39,21 +39,34 @@ function auditRuns(ledger: Ledger, lane: LaneFacts, evidence: Evidence[]): void 
   const outcomes = counted.map(({ outcome }) => outcome);
   const steps = lane.runs.map(({ step, exitedAt }) => (exitedAt ? step : `${step} (killed)`));
   const story = `The agents of ${lane.id} did [${steps.join(", ")}], and the hub counted [${outcomes.join(", ")}].`;
-  const mayVanish = ledger.wasKilledSince(lane.declaredAt, "machine");
+  const mayVanish = ledger.lostJobsSince(lane.declaredAt, lane);
   const isCutShort = (outcome: string) => outcome === "stopped" || outcome === "interrupted";
 
   // Each run that reported is one of the hub's, in order. One that was cut short may not have lived to report.
-  const matches = (run: number, entry: number): boolean => {
-    const [traced, outcome] = [lane.runs[run], outcomes[entry]];
+  const matches = (runs: Run[], entry = 0): boolean => {
+    const [traced, ...later] = runs;
+    const outcome = outcomes[entry];
     if (!outcome) return !traced;
-    if (isCutShort(outcome)) return matches(run, entry + 1) || (!!traced && matches(run + 1, entry + 1));
-    return !!traced?.exitedAt && OUTCOMES[traced.step] === outcome && matches(run + 1, entry + 1);
+    if (isCutShort(outcome)) return matches(runs, entry + 1) || (!!traced && matches(later, entry + 1));
+    return !!traced?.exitedAt && OUTCOMES[traced.step] === outcome && matches(later, entry + 1);
   };
-  const flawed = lane.runs.filter(({ step }) => step === "flawed").length;
-  if (!matches(0, 0) || outcomes.filter((outcome) => outcome === "done").length > flawed + 1) {
+  const sentBack = lane.runs.filter(({ step }) => step === "flawed" || step === "poor").length;
+  const mostDone = 1 + sentBack + lane.runs.filter(({ hasNews }) => hasNews).length + lane.collisions;
+  const isAllButOneCounted = lane.runs.some((lost) => matches(lane.runs.filter((run) => run !== lost)));
+  if (
+    !(matches(lane.runs) || isAllButOneCounted) ||
+    outcomes.filter((outcome) => outcome === "done").length > mostDone
+  ) {
     ledger.violate("twice", story);
+  } else if (!matches(lane.runs)) {
+    ledger.violateUnlessGivenUp(lane, "twice", story);
   } else if ((outcomes.includes("stopped") && !lane.wasStopped) || (outcomes.includes("interrupted") && !mayVanish)) {
     ledger.violate("twice", `A run was cut short for no reason. ${story}`);
+  }
+
+  const verdicts = evidence.filter(({ kind }) => kind === "checker").length;
+  if (verdicts > lane.gradings || (verdicts < lane.gradings && !lane.wasStopped && !mayVanish)) {
+    ledger.violate("twice", `${lane.gradings} checkers graded ${lane.id}, and the hub counted ${verdicts}.`);
   }
 
   for (const { at, started_at, duration_ms } of counted) {
@@ -66,12 +79,17 @@ function auditRuns(ledger: Ledger, lane: LaneFacts, evidence: Evidence[]): void 
 export async function auditLane(ledger: Ledger, lane: LaneFacts, view: Lane, evidence: Evidence[]): Promise<void> {
   const { id, project, text } = lane;
   auditRuns(ledger, lane, evidence);
+  // What an agent wrote after the hub gave it up is in a ref of the host's, and in no snapshot of the lane's.
+  if (lane.mayBeGivenUp && view.status === "cancelled")
+    return ledger.count("snapshots not compared, of lanes cancelled on a silent host");
   if (view.snapshot)
     await auditTree(ledger, `The snapshot of ${id}`, project, view.snapshot, [...ancestorsOf(lane), lane]);
   else if (text) ledger.violate("work", `${id} has no snapshot of its work.`);
   if (view.status !== "completed") return;
   if (!text.endsWith("done\n")) ledger.violate("work", `${id} completed before its agent had finished.`);
   if (project.hasChecks && lane.checked !== text) ledger.violate("work", `${id} completed with unchecked work.`);
+  if (lane.hasChecker && lane.graded !== text) ledger.violate("work", `${id} completed with ungraded work.`);
+  if (lane.heard < lane.messages.length) ledger.violate("message", `${id} completed with a message unheard.`);
 }
 
 /** The hub must still know every lane as it was left, and no other. */
@@ -95,6 +113,42 @@ export async function auditRecords(ledger: Ledger, client: PatientClient): Promi
   for (const id of listed.keys()) ledger.violate("leak", `Nobody asked for lane ${id}.`);
 }
 
+function auditGitFolder(ledger: Ledger, folder: string): void {
+  // A lock on a snapshot's ref stops nothing, since no such name is used twice.
+  for (const lock of globSync("**/*.lock", { cwd: folder, ignore: "refs/laneward/**" })) {
+    ledger.violate("leak", `The lock ${lock} is left in ${folder}.`);
+  }
+  const fsck = spawnSync("git", ["--git-dir", folder, "fsck", "--full", "--strict", "--no-dangling"], {
+    encoding: "utf8",
+  });
+  if (fsck.status !== 0 || fsck.stdout || fsck.stderr)
+    ledger.violate("fsck", `${folder}: ${fsck.stdout}${fsck.stderr}`);
+}
+
+/** The worktrees, and git's records of them, that the second host still has. */
+export const leftOnSecondHost = (folder: string): string[] =>
+  globSync(["**/worktrees/*", "**/worktrees/.laneward/*", "**/refs/heads/lane/*"], {
+    cwd: join(folder, "home-hosts"),
+    ignore: "**/worktrees/.laneward",
+    onlyFiles: false,
+    expandDirectories: false,
+    dot: true,
+  });
+
+export function auditSecondHost(ledger: Ledger, folder: string): void {
+  for (const what of leftOnSecondHost(folder)) ledger.violate("leak", `${what} is left on the second host.`);
+  const stores = globSync("**/objects", {
+    cwd: join(folder, "home-hosts"),
+    onlyDirectories: true,
+    expandDirectories: false,
+    dot: true,
+    absolute: true,
+  });
+  if (stores.length === 0 && ledger.mostAtOnce[SECOND_HOST])
+    ledger.violate("fsck", "The second host has no repository.");
+  for (const objects of stores) auditGitFolder(ledger, dirname(objects));
+}
+
 export function auditProject(ledger: Ledger, project: Project): void {
   const { path, git } = project;
   const lines = (...args: string[]) =>
@@ -108,13 +162,7 @@ export function auditProject(ledger: Ledger, project: Project): void {
     ...inside(`${path}-worktrees`).flatMap((entry) => (entry.endsWith("/.laneward") ? inside(entry) : entry)),
   ];
   for (const what of leaked) ledger.violate("leak", `${what} is left.`);
-  // A lock on a snapshot's ref stops nothing, since no such name is used twice.
-  for (const lock of globSync("**/*.lock", { cwd: join(path, ".git"), ignore: "refs/laneward/**" })) {
-    ledger.violate("leak", `The lock ${lock} is left in ${path}.`);
-  }
-
-  const fsck = spawnSync("git", ["-C", path, "fsck", "--full", "--strict", "--no-dangling"], { encoding: "utf8" });
-  if (fsck.status !== 0 || fsck.stdout || fsck.stderr) ledger.violate("fsck", `${path}: ${fsck.stdout}${fsck.stderr}`);
+  auditGitFolder(ledger, join(path, ".git"));
   if (git("status", "--porcelain") || lines("rev-list", "HEAD").length !== 1) {
     ledger.violate("fsck", `The checkout ${path} was changed.`);
   }

@@ -22,25 +22,28 @@ async function chaos(options: string) {
 }
 
 test("a short seed of kills and freezes breaks no invariant", { timeout: PATIENCE_MS }, async () => {
-  const { code, report } = await chaos("--seed 4 --lanes 16 --users 4 --active-limit 3 --kills 4 --freezes 1");
+  const stories = "drain talkedTo revisedPlan roaming cancelled";
+  const { code, report } = await chaos(`--seed 4 --lanes 12 --users 4 --kills 4 --freezes 1 --stories ${stories}`);
   expect(report.violations).toEqual([]);
   expect(report).toMatchObject({ kills: 4, freezes: 1 });
-  expect(report.lanes).toBeGreaterThanOrEqual(16);
+  expect(report.lanes).toBeGreaterThanOrEqual(12);
   expect(code).toBe(0);
 });
 
 test("a build that never adopts a run is caught running an agent twice", { timeout: PATIENCE_MS }, async () => {
-  const { code, report } = await chaos("--seed 1 --lanes 1 --users 1 --kills 1 --freezes 0 --break-adoption");
+  const { code, report } = await chaos(
+    "--seed 1 --lanes 1 --users 1 --kills 1 --freezes 0 --host-limit 0 --stories single --break-adoption",
+  );
   expect(report.violations.map(({ rule }) => rule)).toContain("twice");
   expect(code).toBe(1);
 });
 
 test("a seed decides its blows, and 200 kills aim at every process and every named point", () => {
-  const plan = (seed: string) => planFaults(new Dice(seed), { kills: 200, freezes: 20, burst: 2 });
+  const plan = (seed: string) => planFaults(new Dice(seed), { kills: 200, freezes: 20, burst: 2, hostLimit: 2 });
   expect(plan("1")).toEqual(plan("1"));
   expect(plan("1")).not.toEqual(plan("2"));
   const kills = plan("1").filter(({ action }) => action === "kill");
   expect(kills).toHaveLength(200);
-  expect(new Set(kills.map(({ target }) => target)).size).toBe(7);
+  expect(new Set(kills.map(({ target }) => target)).size).toBe(9);
   expect(kills.map(({ moment }) => moment)).toEqual(expect.arrayContaining(POINTS));
 });

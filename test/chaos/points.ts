@@ -10,7 +10,7 @@ const GIT_COMMANDS = ["read-tree", "add", "write-tree", "commit-tree", "update-r
 
 export const POINTS = [
   ...GIT_COMMANDS.flatMap((command) => [`before git ${command}`, `after git ${command}`]),
-  ...["agent", "check", "setup"].flatMap((role) => [`${role} start`, `${role} exit`]),
+  ...["agent", "checker", "check", "setup"].flatMap((role) => [`${role} start`, `${role} exit`]),
 ];
 
 export class Points {

@@ -1,11 +1,11 @@
 /**
- * Agents, checks and set-up commands are one small bash program. It connects to the driver, says who it is and runs
+ * Agents, checkers, checks and set-up commands are one small bash program. It connects to the driver, says who it is and runs
  * what it is told. It works from inside the sandbox, and its connection lasts exactly as long as it does.
  */
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 
-export type Role = "agent" | "check" | "setup" | "git";
+export type Role = "agent" | "checker" | "check" | "setup" | "git";
 
 export function puppetCommand(port: number, role: Role): string[] {
   const program = [

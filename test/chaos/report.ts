@@ -39,7 +39,9 @@ export function reportOf(ledger: Ledger, settings: object, elapsedMs: number) {
     lanes: ledger.finished,
     kills: kills.length,
     freezes: freezes.length,
-    work: { ...ledger.counts, "most lanes at work at once": ledger.mostAtOnce },
+    load: Math.round((10 * ledger.loads.reduce((sum, load) => sum + load, 0)) / (ledger.loads.length || 1)) / 10,
+    work: Object.fromEntries(Object.entries(ledger.counts).sort()),
+    most_at_once: ledger.mostAtOnce,
     targets: tally(blows.map(({ action, target }) => `${action} ${target}`)),
     moments: tally(blows.map(({ moment }) => moment)),
     points_not_struck: POINTS.filter((point) => !blows.some(({ moment }) => moment === point)),
@@ -58,9 +60,10 @@ export function reportOf(ledger: Ledger, settings: object, elapsedMs: number) {
 export type Report = ReturnType<typeof reportOf>;
 
 export function printReport(report: Report): void {
-  const { lanes, kills, freezes, seconds, machine, violations } = report;
-  console.log(`${lanes} lanes, ${kills} kills and ${freezes} freezes in ${seconds} s (${machine})`);
-  for (const table of [report.work, report.targets, report.moments, report.recovery]) console.table(table);
+  const { lanes, kills, freezes, seconds, machine, load, violations } = report;
+  console.log(`${lanes} lanes, ${kills} kills and ${freezes} freezes in ${seconds} s (${machine}, mean load ${load})`);
+  for (const table of [report.work, report.most_at_once, report.targets, report.moments, report.recovery])
+    console.table(table);
   for (const [rule, text] of Object.entries(RULES)) {
     const broken = violations.filter((violation) => violation.rule === rule).length;
     console.log(`${broken ? `BROKEN (${broken})` : "held"}: ${text}`);

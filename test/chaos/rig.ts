@@ -5,15 +5,18 @@ import { cpSync, openSync, readFileSync, symlinkSync, writeFileSync } from "node
 import { delimiter, dirname, join } from "node:path";
 import { globSync } from "tinyglobby";
 import { identify, type ProcessIdentity } from "../../runtime/processes.ts";
-import { CLI, prepareHub, processesNaming, scratchDir, scratchRepo, type TestHub } from "../support/index.ts";
+import { CLI, freePort, prepareHub, processesNaming, scratchDir, scratchRepo, type TestHub } from "../support/index.ts";
 import type { DatabaseServer } from "./database-server.ts";
 import type { Ledger, Project } from "./ledger.ts";
 import { puppetCommand } from "./puppets.ts";
+import { joinSecondHost, type SecondHost } from "./second-host.ts";
 
 export const BASE_FILES = { "README.md": "A project\n", ".gitignore": ".env\n" };
 
 /** `all` is every process of the hub's. `machine` is those, and every agent, check and git too. */
-export type Target = "supervisor" | "hub" | "spawner" | "temporal" | "postgres" | "all" | "machine";
+type LocalTarget = "supervisor" | "hub" | "spawner" | "temporal" | "postgres" | "all" | "machine";
+/** `host` is the second host's worker with its agents, checks and git. */
+export type Target = LocalTarget | "worker" | "host";
 
 const ADOPTION = 'newest > (lastCounted ?? "")';
 
@@ -22,7 +25,9 @@ export interface RigOptions {
   logs: string;
   puppetPort: number;
   gitFolder: string;
+  hostFolder: string;
   activeLimit: number;
+  hostLimit: number;
   server: DatabaseServer | null;
   postgres: "embedded" | "real";
   breakAdoption: boolean;
@@ -31,13 +36,13 @@ export interface RigOptions {
 export interface Rig {
   hub: TestHub;
   projects: Project[];
+  joinSecondHost(): Promise<void>;
   processes(target: Target): ProcessIdentity[];
   /** Stops it as a user would, and gives the processes that are left. */
   down(): Promise<ProcessIdentity[]>;
 }
 
-function copyBuild(): string {
-  const [root, copy] = [join(CLI, "../.."), scratchDir()];
+function copyBuild(root: string, copy: string): string {
   for (const name of ["dist", "package.json"]) cpSync(join(root, name), join(copy, name), { recursive: true });
   symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
   return join(copy, "dist");
@@ -69,7 +74,7 @@ function makeProjects({ puppetPort, server }: RigOptions): Project[] {
 export async function startRig(options: RigOptions): Promise<Rig> {
   const { ledger, logs } = options;
   const ownServer = options.postgres === "real" ? options.server : null;
-  const dist = copyBuild();
+  const dist = copyBuild(join(CLI, "../.."), scratchDir());
   if (options.breakAdoption) breakAdoption(dist);
   const projects = makeProjects(options);
   const hub = await prepareHub({
@@ -77,6 +82,8 @@ export async function startRig(options: RigOptions): Promise<Rig> {
       PATH: options.gitFolder + delimiter + process.env.PATH,
       MAX_ACTIVE_LANES: String(options.activeLimit),
       LANEWARD_AGENT_WRITE: JSON.stringify(puppetCommand(options.puppetPort, "agent")),
+      LANEWARD_AGENT_READ: JSON.stringify(puppetCommand(options.puppetPort, "checker")),
+      LANEWARD_LISTEN: options.hostLimit > 0 ? `127.0.0.1:${await freePort()}` : undefined,
       LANEWARD_LOG_DIR: logs,
       LANEWARD_NOTIFY: "",
       DATABASE_URL: ownServer?.url("hub"),
@@ -103,8 +110,16 @@ export async function startRig(options: RigOptions): Promise<Rig> {
   up();
 
   const folders = [dirname(hub.home), dist, options.gitFolder, ...projects.map(({ path }) => path)];
-  const everything = () => folders.flatMap(processesNaming);
+  let second: SecondHost | undefined;
+  function everything(): ProcessIdentity[] {
+    const found = folders.flatMap(processesNaming);
+    // Both hosts use the wrapper around git.
+    const remote = new Set(processes("host").map(({ pid }) => pid));
+    return found.filter(({ pid }) => !remote.has(pid));
+  }
   function processes(target: Target): ProcessIdentity[] {
+    if (target === "worker") return second?.worker() ?? [];
+    if (target === "host") return second?.everything() ?? [];
     if (target === "machine") return [...processes("all"), ...everything()];
     if (target === "all") return (["supervisor", "hub", "spawner", "temporal", "postgres"] as const).flatMap(processes);
     if (target === "postgres" && ownServer) return ownServer.processes();
@@ -118,11 +133,16 @@ export async function startRig(options: RigOptions): Promise<Rig> {
     hub,
     projects,
     processes,
+    async joinSecondHost() {
+      if (options.hostLimit > 0)
+        second = await joinSecondHost(hub, copyBuild(dirname(dist), options.hostFolder), options);
+    },
     async down() {
+      await second?.down();
       supervisor.removeAllListeners("exit").kill("SIGTERM");
       await once(supervisor, "exit");
       // Temporal's command line names no folder of ours.
-      return [...processes("temporal"), ...everything()];
+      return [...processes("temporal"), ...everything(), ...processes("host")];
     },
   };
 }

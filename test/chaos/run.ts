@@ -1,18 +1,20 @@
 import { join } from "node:path";
 import { messageOf, Refused } from "../../domain/errors.ts";
+import { LOCAL_HOST } from "../../domain/placement.ts";
 import { isAlive } from "../../runtime/processes.ts";
-import { until } from "../support/index.ts";
-import { auditDatabases, auditProject, auditRecords } from "./audit.ts";
+import { scratchDir, until } from "../support/index.ts";
+import { auditDatabases, auditProject, auditRecords, auditSecondHost, leftOnSecondHost } from "./audit.ts";
 import { PatientClient } from "./client.ts";
 import { startDatabaseServer } from "./database-server.ts";
 import { Dice } from "./dice.ts";
 import { Director } from "./director.ts";
-import type { Ledger, Project } from "./ledger.ts";
+import { type Ledger, type Project, SECOND_HOST } from "./ledger.ts";
 import { Points } from "./points.ts";
 import { listenForPuppets } from "./puppets.ts";
 import { type Rig, startRig } from "./rig.ts";
 import { planFaults, Saboteur } from "./saboteur.ts";
-import { type Setting, STORIES, single } from "./stories.ts";
+import type { Setting } from "./setting.ts";
+import { STORIES, type StoryName, single } from "./stories.ts";
 import { User } from "./user.ts";
 
 export interface Settings {
@@ -23,7 +25,9 @@ export interface Settings {
   burst: number;
   minutes?: number;
   users: number;
+  stories: StoryName[];
   activeLimit: number;
+  hostLimit: number;
   postgres: "embedded" | "real";
   breakAdoption: boolean;
 }
@@ -58,18 +62,23 @@ async function tell(story: (setting: Setting) => Promise<void>, setting: Setting
 export async function runChaos(settings: Settings, ledger: Ledger, logs: string): Promise<void> {
   const dice = new Dice(String(settings.seed));
   const points = new Points();
-  const director = new Director(ledger, points, dice.fork("agents"), settings.activeLimit);
+  const hostFolder = scratchDir();
+  const director = new Director(ledger, points, dice.fork("agents"), {
+    limits: { [LOCAL_HOST]: settings.activeLimit, [SECOND_HOST]: settings.hostLimit },
+    holding: (path) => (path.startsWith(hostFolder) ? SECOND_HOST : LOCAL_HOST),
+  });
   const puppetPort = await listenForPuppets((role, puppet) => director.direct(role, puppet));
   points.wrapGit(puppetPort);
   const server = await startDatabaseServer(join(logs, "postgres.log"));
   if (!server && settings.postgres === "real") throw new Error("--postgres real needs Postgres to be installed.");
   if (!server) console.error("Postgres is not installed, so no lane gets a database.");
-  const rig = await startRig({ ...settings, ledger, logs, puppetPort, server, gitFolder: points.bin });
+  const rig = await startRig({ ...settings, ledger, logs, puppetPort, server, hostFolder, gitFolder: points.bin });
   const client = new PatientClient(rig.hub.client, ledger);
   const user = new User(client, ledger, director);
 
   async function work(): Promise<void> {
     await until(() => rig.hub.client.call("health", {}), STUCK_MS);
+    await rig.joinSecondHost();
     const probe = () =>
       client.call("plan_submit", { plan_id: `probe${ledger.blows.length}`, title: "Probe", content: "" }, "conflict");
     const saboteur = new Saboteur(rig, points, ledger, probe);
@@ -81,10 +90,16 @@ export async function runChaos(settings: Settings, ledger: Ledger, logs: string)
       isCalm = true;
     });
 
-    const nextStory = dice.fork("stories").deck(STORIES);
+    const nextStory = dice.fork("stories").deck(settings.stories.map((name) => STORIES[name]));
     const nextProject = dice.fork("projects").deck([...rig.projects, ...rig.projects.filter((p) => !p.hasDatabase)]);
     let told = 0;
-    const settingFor = (project: Project): Setting => ({ user, project, name: `s${++told}`, dice: dice.fork(told) });
+    const settingFor = (project: Project): Setting => ({
+      user,
+      project,
+      name: `s${++told}`,
+      dice: dice.fork(told),
+      hasSecondHost: settings.hostLimit > 0,
+    });
     // The work goes on past its count until the last blow, so that none falls on an idle hub.
     const keepBusy = async (): Promise<void> => {
       while ((ledger.lanes.size < settings.lanes && !isTimeUp()) || !isCalm)
@@ -95,6 +110,8 @@ export async function runChaos(settings: Settings, ledger: Ledger, logs: string)
     for (const project of rig.projects.filter(({ hasDatabase }) => hasDatabase && settings.postgres === "real")) {
       await tell((setting) => single(setting, []), settingFor(project));
     }
+    // A host that was away at a teardown hears of it when it checks in. The audit names what is left after that.
+    await until(() => leftOnSecondHost(hostFolder).length === 0, STUCK_MS / 2).catch(() => {});
     await auditRecords(ledger, client);
   }
 
@@ -105,6 +122,7 @@ export async function runChaos(settings: Settings, ledger: Ledger, logs: string)
     ledger.violate("leak", `Processes are left: ${left.filter(isAlive).map(({ pid }) => pid)}.`);
   });
   for (const project of rig.projects) auditProject(ledger, project);
+  auditSecondHost(ledger, hostFolder);
   if (server) await auditDatabases(ledger, server);
   server?.stop();
   await rig.hub.stop();

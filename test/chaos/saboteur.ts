@@ -1,9 +1,10 @@
 /** Kills and freezes, spread evenly over the work, and the time that each takes to get over. */
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { LOCAL_HOST } from "../../domain/placement.ts";
 import { type ProcessIdentity, signalProcess } from "../../runtime/processes.ts";
 import type { Dice } from "./dice.ts";
-import type { Blow, Ledger } from "./ledger.ts";
+import { type Blow, type Ledger, SECOND_HOST } from "./ledger.ts";
 import { POINTS, type Points } from "./points.ts";
 import type { Rig, Target } from "./rig.ts";
 
@@ -11,6 +12,7 @@ export const AT_RANDOM = "at random";
 export const IN_RECOVERY = "during a recovery";
 
 const TARGETS: Target[] = ["hub", "hub", "hub", "supervisor", "spawner", "temporal", "postgres", "all", "machine"];
+const REMOTE_TARGETS: Target[] = ["worker", "host"];
 const POINT_PATIENCE_MS = 20_000;
 
 export interface Fault {
@@ -23,13 +25,14 @@ export interface Fault {
 
 export function planFaults(
   dice: Dice,
-  { kills, freezes, burst }: Record<"kills" | "freezes" | "burst", number>,
+  { kills, freezes, burst, hostLimit }: Record<"kills" | "freezes" | "burst" | "hostLimit", number>,
 ): Fault[] {
+  const targets = hostLimit > 0 ? [...TARGETS, ...REMOTE_TARGETS] : TARGETS;
   const nextAction = dice.deck<Fault["action"]>([
     ...Array(Math.max(0, kills - 1)).fill("kill"),
     ...Array(freezes).fill("freeze"),
   ]);
-  const nextTarget = { kill: dice.deck(TARGETS), freeze: dice.deck([...new Set(TARGETS)]) };
+  const nextTarget = { kill: dice.deck(targets), freeze: dice.deck([...new Set(targets)]) };
   const nextPoint = dice.deck(POINTS);
   const nextTiming = dice.deck([AT_RANDOM, ...Array(burst).fill(IN_RECOVERY), null, null]);
   return Array.from({ length: kills + freezes }, (_, index) => {
@@ -87,15 +90,17 @@ export class Saboteur {
     if (victims.length === 0) return null;
     // Stopped first, so that none of them sees another die.
     signalAll(victims, "SIGSTOP");
-    if (target === "machine") {
+    if (target === "machine" || target === "host") {
       victims.push(...this.rig.processes(target));
       signalAll(victims, "SIGSTOP");
     }
     this.ledger.note(`BLOW ${action} ${target} ${moment}${action === "freeze" ? ` for ${frozenMs} ms` : ""}`);
-    const startedAt = Date.now();
+    const blow = { action, target, moment, startedAt: Date.now(), at: Infinity };
+    this.ledger.frozen = [blow];
     const finish = async (): Promise<void> => {
       signalAll(victims, action === "kill" ? "SIGKILL" : "SIGCONT");
-      const blow = { action, target, moment, startedAt, at: Date.now() };
+      blow.at = Date.now();
+      this.ledger.frozen = [];
       this.ledger.blows.push(blow);
       this.recovered = Promise.all([this.recovered, this.timeRecovery(blow)]);
     };
@@ -105,7 +110,10 @@ export class Saboteur {
   private async timeRecovery(blow: Blow): Promise<void> {
     await this.probe();
     blow.acceptedAt = Date.now();
-    await once(this.ledger.events, "agent");
+    await once(
+      this.ledger.events,
+      `agent on ${REMOTE_TARGETS.some((target) => target === blow.target) ? SECOND_HOST : LOCAL_HOST}`,
+    );
     blow.progressAt = Date.now();
     this.ledger.note(`Progress ${blow.progressAt - blow.at} ms after the ${blow.action} of ${blow.target}`);
   }

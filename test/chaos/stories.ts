@@ -2,27 +2,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { auditTree } from "./audit.ts";
 import { unless } from "./client.ts";
-import type { Dice } from "./dice.ts";
-import type { LaneFacts, Project, Step } from "./ledger.ts";
-import { taskOf, type User } from "./user.ts";
+import { drain } from "./drain.ts";
+import type { LaneFacts, Step } from "./ledger.ts";
+import { declare, mayBeRemote, type Setting } from "./setting.ts";
+import { taskOf } from "./user.ts";
 
 type Task = ReturnType<typeof taskOf>;
-
-export interface Setting {
-  user: User;
-  name: string;
-  project: Project;
-  dice: Dice;
-}
-
-function someSteps({ dice, project }: Setting): Step[] {
-  const setbacks: Step[] = project.hasChecks ? ["ask", "fail", "flawed"] : ["ask", "fail"];
-  return Array.from({ length: dice.pick([0, 0, 0, 1, 1, 2]) }, () => dice.pick(setbacks));
-}
-
-function declare(setting: Setting, suffix: string, more: Partial<LaneFacts> = {}): LaneFacts {
-  return setting.user.declare(setting.name + suffix, setting.project, someSteps(setting), more);
-}
 
 /** Two lanes, a third on top of both, and a fourth that works in the third's folder. */
 function declareGraph(setting: Setting): [LaneFacts, LaneFacts, LaneFacts, LaneFacts] {
@@ -31,9 +16,9 @@ function declareGraph(setting: Setting): [LaneFacts, LaneFacts, LaneFacts, LaneF
   return [left, right, join, declare(setting, "d", { dependencies: [join], area: join.area })];
 }
 
-export async function single(setting: Setting, steps = someSteps(setting)): Promise<void> {
+export async function single(setting: Setting, steps?: Step[]): Promise<void> {
   const { user, dice } = setting;
-  const lane = declare(setting, "", { steps });
+  const lane = declare(setting, "", steps && { steps });
   await user.create(lane, dice.between(0, 1));
   await user.tend(lane);
   await user.tearDown(lane, "completed", dice.chance(25));
@@ -52,6 +37,38 @@ async function cancelled(setting: Setting): Promise<void> {
   const [wasCancelled] = await Promise.all([user.cancel(lane), tending]);
   if (wasCancelled && dice.chance(40)) return user.tearDown(lane, "cancelled");
   if (wasCancelled) await user.retry(lane);
+  await user.tend(lane);
+  await user.tearDown(lane);
+}
+
+/** Messages to an agent that holds, or to a lane at whatever step it has come to; then perhaps one when it is finished. */
+async function talkedTo(setting: Setting): Promise<void> {
+  const { user, dice } = setting;
+  const holds = dice.chance(40);
+  const lane = declare(setting, "", holds ? { steps: ["hold"] } : {});
+  await user.create(lane, dice.between(0, 1));
+  async function talk(): Promise<void> {
+    if (holds) await user.untilHolding(lane);
+    for (let left = dice.between(1, 3); left > 0; left--) {
+      await sleep(dice.between(0, 800));
+      await user.send(lane, holds ? left === 1 : dice.chance(35));
+    }
+  }
+  await Promise.all([user.tend(lane), talk()]);
+  await user.tend(lane);
+  if (dice.chance(60)) {
+    const delivery = await user.send(lane, dice.chance(25));
+    if (delivery !== "resumed") user.ledger.violate("message", `A message to the finished ${lane.id} was ${delivery}.`);
+    await user.tend(lane);
+  }
+  await user.tearDown(lane);
+}
+
+/** It asks twice, and goes on each time on the other host. */
+async function roaming(setting: Setting): Promise<void> {
+  const { user } = setting;
+  const lane = declare(setting, "", { steps: ["ask", "ask"], roams: mayBeRemote(setting) });
+  await user.create(lane);
   await user.tend(lane);
   await user.tearDown(lane);
 }
@@ -85,6 +102,7 @@ async function dependants(setting: Setting): Promise<void> {
 /** `stopped` are the lanes that this revision must bring to a halt. */
 async function applyAndApprove({ user, name, project }: Setting, tasks: Task[], stopped: LaneFacts[]): Promise<number> {
   const { client, ledger } = user;
+  const sentAt = Date.now();
   let { revision } = await client.call("plan_apply", {
     plan_id: name,
     title: name,
@@ -92,7 +110,7 @@ async function applyAndApprove({ user, name, project }: Setting, tasks: Task[], 
     lanes: tasks,
   });
   ledger.count("plan revisions");
-  for (const lane of stopped) await user.confirmStopped(lane, "its revision is not approved");
+  for (const lane of stopped) await user.confirmStopped(lane, "its revision is not approved", sentAt);
   // Time for an agent to start, if the gate would let it.
   await sleep(300);
   for (const { lane_id, brief } of tasks) Object.assign(ledger.lanes.get(lane_id) ?? {}, { brief, barred: null });
@@ -137,7 +155,26 @@ async function plan(setting: Setting, isRevised = false): Promise<void> {
 
 const revisedPlan = (setting: Setting) => plan(setting, true);
 
-export const STORIES: ((setting: Setting) => Promise<void>)[] = [
-  ...Array(5).fill(single),
-  ...[failedAndRetried, cancelled, cancelled, rivals, dependants, plan, revisedPlan],
-];
+export const STORIES = {
+  single,
+  failedAndRetried,
+  cancelled,
+  rivals,
+  dependants,
+  plan,
+  revisedPlan,
+  talkedTo,
+  roaming,
+  drain,
+};
+export type StoryName = keyof typeof STORIES;
+
+/** Some are told more often than the rest. */
+export const USUAL_MIX = [
+  ...Object.keys(STORIES),
+  "single",
+  "single",
+  "single",
+  "cancelled",
+  "talkedTo",
+] as StoryName[];

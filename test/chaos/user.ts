@@ -2,18 +2,23 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Lane, Question } from "../../domain/lane.ts";
+import { LOCAL_HOST } from "../../domain/placement.ts";
 import { auditLane } from "./audit.ts";
 import { type PatientClient, unless } from "./client.ts";
-import type { Director } from "./director.ts";
-import type { LaneFacts, Ledger, Project, Step } from "./ledger.ts";
+import { type Director, living } from "./director.ts";
+import { type LaneFacts, type Ledger, type Project, SECOND_HOST, type Step } from "./ledger.ts";
+import { nextMessage } from "./messages.ts";
 
 const PAUSE_MS = 400;
+const QUESTIONS: Partial<Record<Step, Question["kind"]>> = { ask: "approval", flawed: "checks", poor: "checker" };
 
-export const taskOf = ({ id, brief, area, dependencies }: LaneFacts) => ({
+export const taskOf = ({ id, brief, area, dependencies, hasChecker, asksFor }: LaneFacts) => ({
   lane_id: id,
   brief,
   owned_paths: [area],
   depends_on: dependencies.map((dependency) => dependency.id),
+  ...(hasChecker && { checker: true }),
+  ...(asksFor && { host: asksFor }),
 });
 
 export class User {
@@ -25,8 +30,10 @@ export class User {
 
   declare(id: string, project: Project, steps: Step[], more: Partial<LaneFacts> = {}): LaneFacts {
     const blank = { runs: [], text: "", unconfirmed: "", decisions: [], barred: null, wasStopped: false };
-    const task = { area: id, dependencies: [], brief: `The first task of ${id}.` };
-    const lane = { id, project, steps, declaredAt: Date.now(), ...blank, ...task, ...more };
+    const counts = { gradings: 0, collisions: 0, messages: [], heard: 0, interruptedUntil: 0 };
+    const task = { area: id, dependencies: [], brief: `The first task of ${id}.`, hasChecker: false };
+    const host = more.asksFor ?? LOCAL_HOST;
+    const lane: LaneFacts = { id, project, steps, host, declaredAt: Date.now(), ...blank, ...counts, ...task, ...more };
     this.ledger.lanes.set(id, lane);
     return lane;
   }
@@ -45,12 +52,17 @@ export class User {
     if (!lane.text.endsWith("hold\n")) await once(this.ledger.events, `holding ${lane.id}`);
   }
 
+  private noteSilence(lane: LaneFacts, sentAt: number): void {
+    lane.mayBeGivenUp ||= lane.host !== LOCAL_HOST && this.ledger.mayHaveMissedHostSince(sentAt);
+  }
+
   /** For when the hub has acknowledged a cancel or a revision. */
-  async confirmStopped(lane: LaneFacts, why: string): Promise<void> {
+  async confirmStopped(lane: LaneFacts, why: string, sentAt: number): Promise<void> {
+    this.noteSilence(lane, sentAt);
     lane.barred = why;
     lane.steps = lane.steps.filter((step) => step !== "hold");
     for (const { role } of await this.director.alive(lane)) {
-      this.ledger.violate("lost", `The ${role} of ${lane.id} runs on although ${why}.`);
+      this.ledger.violateUnlessGivenUp(lane, "lost", `The ${role} of ${lane.id} runs on although ${why}.`);
     }
   }
 
@@ -58,13 +70,42 @@ export class User {
   async cancel(lane: LaneFacts): Promise<boolean> {
     lane.wasStopped = true;
     const mayComplete = !lane.steps.includes("hold");
+    const sentAt = Date.now();
     const cancelling = this.client.call("lane_cancel", { lane_id: lane.id });
     const view = await (mayComplete ? cancelling.catch(unless("conflict")) : cancelling);
     if (!view) return false;
     this.ledger.count("cancels");
     if (view.status !== "cancelled") this.ledger.violate("lost", `${lane.id} is ${view.status} after its cancel.`);
-    await this.confirmStopped(lane, "it was cancelled");
+    await this.confirmStopped(lane, "it was cancelled", sentAt);
     return true;
+  }
+
+  /** Gives the receipt's word on how it is delivered. */
+  async send(lane: LaneFacts, interrupt: boolean): Promise<string> {
+    const { ledger } = this;
+    const text = nextMessage(lane);
+    const agents = interrupt ? (await this.director.alive(lane)).filter(({ role }) => role === "agent") : [];
+    if (interrupt) {
+      Object.assign(lane, { wasStopped: true, interruptedUntil: Infinity });
+      lane.steps = lane.steps.filter((step) => step !== "hold");
+    }
+    const at = Date.now();
+    const message_id = `${lane.id}-${lane.messages.push({ text, at })}`;
+    const { delivery } = await this.client.call("lane_send", { lane_id: lane.id, message_id, text, interrupt });
+    if (interrupt) {
+      lane.interruptedUntil = Date.now();
+      this.noteSilence(lane, at);
+    }
+    if ((await living(agents)).length > 0)
+      ledger.violateUnlessGivenUp(lane, "lost", `An agent of ${lane.id} runs on after "${text}"`);
+    ledger.count(`messages: ${delivery}`);
+    return delivery;
+  }
+
+  private async move(lane: LaneFacts): Promise<void> {
+    lane.host = lane.host === SECOND_HOST ? LOCAL_HOST : SECOND_HOST;
+    await this.client.call("lane_move", { lane_id: lane.id, host: lane.host });
+    this.ledger.count("moves to another host");
   }
 
   async retry(lane: LaneFacts): Promise<void> {
@@ -76,18 +117,19 @@ export class User {
   private async answer(lane: LaneFacts, { approval_id, kind, question }: Question): Promise<void> {
     const { ledger } = this;
     const step = lane.runs.at(-1)?.step;
-    const isScripted = (kind === "approval" && step === "ask") || (kind === "checks" && step === "flawed");
-    const lostServer = lane.project.hasDatabase && ledger.wasKilledSince(lane.declaredAt, "postgres", "all", "machine");
+    const isScripted = (step && kind === QUESTIONS[step]) || (kind === "collision" && lane.collisions > 0);
+    const lostServer = ledger.lostDatabaseSince(lane.declaredAt, lane.project);
     if (isScripted) ledger.count("questions answered");
     else if (kind === "setup" && lostServer) ledger.count("set-ups that a killed database server failed");
     else ledger.violate("unaided", `${lane.id} asks (${kind}): ${question}`);
+    if (lane.roams) await this.move(lane);
     const decision = `Decision ${lane.decisions.length + 1} for ${lane.id}.`;
     lane.decisions.push(decision);
     await this.client.call("lane_answer", { approval_id, decision }, "already_answered");
   }
 
-  /** Sees a lane through until it has completed or is cancelled. */
-  async tend(lane: LaneFacts): Promise<void> {
+  /** Sees a lane through until it has completed or is cancelled, or asks a question of the kind `upTo`. */
+  async tend(lane: LaneFacts, upTo?: Question["kind"]): Promise<void> {
     const { ledger } = this;
     const seen = new Set<string>();
     for (;;) {
@@ -99,6 +141,7 @@ export class User {
         lane.verdict = view;
         return;
       }
+      if (upTo && question?.kind === upTo) return;
       if (status === "failed") {
         if (lane.runs.filter(({ step }) => step === "fail").length < 3) throw new Error(`${lane.id} failed: ${reason}`);
         await this.retry(lane);
