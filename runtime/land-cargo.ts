@@ -35,7 +35,7 @@ export const fewAtOnce = pLimit(8);
 
 const changing = (works: readonly Work[]): LaneSnapshot[] =>
   works
-    .filter(({ start, snapshot }) => snapshot.tree !== start.tree)
+    .filter(({ start, snapshot, earlier }) => snapshot.tree !== start.tree || earlier)
     .map(({ lane_id, snapshot }) => ({ lane_id, snapshot: snapshot.commit }));
 
 function requireRepository(repo: string): void {

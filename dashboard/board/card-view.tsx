@@ -13,7 +13,7 @@ import { Fact, Paths, Prose, Sentence } from "../ui/text.tsx";
 import { Ago } from "../ui/time.tsx";
 import { COLUMN_CHOICES, columnOf, showEditCard } from "./forms.tsx";
 import { describeOptions } from "./lane-options.tsx";
-import { Labels, startCard } from "./tile.tsx";
+import { isStartable, Labels, startCard } from "./tile.tsx";
 
 async function remove({ card_id }: Card): Promise<string | null> {
   const consequences = <p>This deletes the card. Its lanes and their work stay.</p>;
@@ -56,7 +56,7 @@ function Facts({ card }: { card: Card }): VNode {
           </span>
         </Fact>
       )}
-      {options && <Fact name="Its lanes">{options}</Fact>}
+      {options && <Fact name="Lane options">{options}</Fact>}
       {card.links.length > 0 && (
         <Fact name="Links">
           {card.links.map((link) => (
@@ -99,9 +99,9 @@ function CardPage({ card }: { card: Card }): VNode {
               Start a review
             </ActionButton>
           )}
-          {writers.length === 0 && (
+          {isStartable(card) && (
             <ActionButton action={action} deed={() => startCard(card)} primary>
-              Start
+              {writers.length > 0 ? "Start again" : "Start"}
             </ActionButton>
           )}
         </div>

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Card } from "../../domain/card.ts";
+import { isUnfinished } from "../../domain/vocabulary.ts";
 import { folderName } from "../format.ts";
 import { hub } from "../live/hub.ts";
 import { cardLink, laneLink } from "../route.ts";
@@ -10,6 +11,10 @@ import { laneState, Status, stateLabel } from "../ui/status.tsx";
 
 const LANES_SHOWN = 2;
 const LABELS_SHOWN = 3;
+
+/** A card that was put back by hand can be done again, once its earlier lanes have finished. */
+export const isStartable = ({ lane_id, column, lanes }: Card): boolean =>
+  lane_id === null && column !== "review" && column !== "done" && !lanes.some(({ status }) => isUnfinished(status));
 
 export async function startCard({ card_id }: Pick<Card, "card_id">, lane_type?: "read_review"): Promise<string> {
   return `Started lane ${(await hub.call("card_start", { card_id, lane_type })).started}.`;
@@ -37,9 +42,9 @@ interface TileProps {
 }
 
 export function Tile({ card, namesRepo, isTarget, run }: TileProps): VNode {
-  const { card_id, title, labels, lanes, links, column } = card;
+  const { card_id, title, labels, lanes, links } = card;
   const pull = links.findLast((link) => /\/pull\/\d+$/.test(link));
-  const canStart = lanes.length === 0 && column !== "done";
+  const canStart = isStartable(card);
   // Each read gives new objects; only the tiles that differ are drawn again.
   return useMemo(
     () => (

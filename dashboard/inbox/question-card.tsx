@@ -121,12 +121,12 @@ export function QuestionCard({ asked, isOpen, onLanePage }: ShownQuestion & { on
             Answer
           </ActionButton>
         )}
+        {!closed && isAgents && <span class="hint wide-only">or Ctrl+Enter</span>}
         {!closed && kind === "plan" && !draft.decision.trim() && (
           <ActionButton action={action} deed={() => answer("Go ahead as proposed.")}>
             Go ahead as proposed
           </ActionButton>
         )}
-        {!closed && isAgents && <span class="hint wide-only">or Ctrl+Enter</span>}
         {!closed && !isAgents && !onLanePage && (
           <ActionButton action={action} deed={() => cancel(asked)}>
             Cancel lane

@@ -72,7 +72,9 @@ function FlowDetails({ flow }: { flow: Flow }): VNode {
           {failure.near.length > 0 && <Prose text={`Nearby: ${failure.near.join("; ")}`} />}
         </div>
       )}
-      <Disclosure summary={`${counted(flow.step_count, "step")} in ${preciseDuration(flow.duration_ms)}`}>
+      <Disclosure
+        summary={`${counted(Math.max(flow.step_count, steps.length), "step")} in ${preciseDuration(flow.duration_ms)}`}
+      >
         <ol class="steps">
           {steps.map(({ number, step, status }, index) => (
             <li key={`${index} ${number}`} class={TONES[status]}>

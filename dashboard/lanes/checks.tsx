@@ -86,7 +86,10 @@ export function LaneChecks({ lane: { lane_id } }: { lane: Lane }): VNode {
   return (
     <Loaded query={query}>
       {({ evidence }) => {
-        const reports = evidence.filter((item) => item.kind !== "run");
+        const newest = evidence.find(({ kind }) => kind === "checks");
+        const reports = evidence
+          .filter((item) => item.kind !== "run")
+          .filter((item) => item.kind !== "checks" || item.overall !== "not_configured" || item === newest);
         if (reports.length > 0) {
           return (
             <div class="stack">

@@ -41,7 +41,8 @@ function Received({ message, turn }: { message: Message; turn: string | undefine
           </p>
         ) : (
           <p>
-            <strong>You</strong> <span class="hint">{THROUGH[channel]}</span>
+            <strong>{channel === "mcp" || channel === "http" ? "Your client" : "You"}</strong>{" "}
+            <span class="hint">{THROUGH[channel]}</span>
           </p>
         )}
         <Ago at={sent_at} />

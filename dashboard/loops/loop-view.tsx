@@ -93,7 +93,7 @@ function LoopPage({ loop }: { loop: Loop }): VNode {
               <span class="hint">until {new Date(loop.expires_at).toLocaleDateString()}</span>
             </Fact>
           )}
-          {options && <Fact name="Its lanes">{options}</Fact>}
+          {options && <Fact name="Lane options">{options}</Fact>}
         </dl>
       </div>
       {loop.report.length > 0 && <Report items={loop.report} />}

@@ -35,7 +35,7 @@ export function LoopStatus({ loop }: { loop: LoopSummary }): VNode {
 }
 
 export function describeLoop({ columns, label, repo, every_ms, lane_type }: LoopSummary): string {
-  const cards = `${columns.join(", ")} of ${folderName(repo)}${label ? `, labelled ${label}` : ""}`;
+  const cards = `${columns.length === 1 ? `${columns[0]} ` : ""}cards of ${folderName(repo)}${label ? ` labelled ${label}` : ""}`;
   const again = every_ms ? `, every ${writeDuration(every_ms)}` : "";
   return `${lane_type === "read_review" ? "Reviews" : "Drains"} ${cards}${again}`;
 }

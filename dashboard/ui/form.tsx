@@ -65,14 +65,16 @@ function FormDialog({ title, accept, danger, initial, draft, submit, fields }: F
       <h2 id={id}>{title}</h2>
       <form onInput={onInput} onSubmit={onSubmit}>
         <Start.Provider value={values}>{fields}</Start.Provider>
-        {action.problem}
-        <div class="actions">
-          <button type="button" class="button" onClick={finish}>
-            Cancel
-          </button>
-          <button type="submit" class={`button ${danger ? "danger" : "primary"}`} aria-disabled={action.busy}>
-            {accept}
-          </button>
+        <div class="ending">
+          {action.problem}
+          <div class="actions">
+            <button type="button" class="button" onClick={finish}>
+              Cancel
+            </button>
+            <button type="submit" class={`button ${danger ? "danger" : "primary"}`} aria-disabled={action.busy}>
+              {accept}
+            </button>
+          </div>
         </div>
       </form>
     </dialog>

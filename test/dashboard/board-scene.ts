@@ -61,7 +61,7 @@ export async function startBoardScene(): Promise<BoardScene> {
     await until(async () => (await call("loop_wait", { loop_id: "pricing" })).report.length === 3);
     await call("lane_send", { lane_id: "cart-totals", text: "Also keep the currency with each amount." });
     await settled("cart-totals");
-    const yaml = "- launchApp\n- assertVisible: Your cart\n- tapOn: Checkout";
+    const yaml = "- launchApp\n- assertVisible: Your cart\n- extendedWaitUntil: {visible: Checkout, timeout: 50}";
     await call("app_run", { lane_id: "cart-totals", yaml });
     await call("app_screenshot", { lane_id: "cart-totals" });
   }
