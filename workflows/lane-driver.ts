@@ -119,7 +119,7 @@ export class LaneDriver {
       await condition(() => ended || this.mailbox.next !== undefined);
       // A step's result and a message can come in one task. The result is the older, but takes more turns to arrive.
       let looks = 0;
-      await condition(() => looks++ > 0);
+      await condition(() => looks++ > 0 && (ended || !step.isAnswered()));
       const message = this.mailbox.next;
       if (ended || !message) break;
       if (before === "running" && !interrupts(this.state, message)) await this.mailbox.answerNext(this.answer);
