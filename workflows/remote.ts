@@ -94,8 +94,8 @@ export class RemoteHost {
 
   private async run(step: Step, order: RunOrder): Promise<Turn> {
     const { run, capture } = await this.ask<Turn>("runAgent", step, order);
-    const { proposing, open_claim, owned_paths } = order.story;
-    const { score, has_checks } = await liaison.vetTurn(step, capture.snapshot, { proposing, open_claim, owned_paths });
+    const { open_claim, owned_paths } = order.story;
+    const { score, has_checks } = await liaison.vetTurn(step, capture.snapshot, { open_claim, owned_paths });
     const { snapshot, new_ignored_paths, nested_repositories, moved } = capture;
     return { run, has_checks, capture: { snapshot, new_ignored_paths, nested_repositories, moved, ...score } };
   }

@@ -53,41 +53,53 @@ export function applyChange(git: Git, repo: string, change: Change, onto: string
   return createMerge(git, repo)(change, onto);
 }
 
-/** Whether a tip holds a change's content, or held it at some commit since `since` and was edited further. */
-async function holds(git: Git, repo: string, change: Change, since: string, tip: Commit): Promise<boolean> {
+/** A commit that holds a change's content: the tip, or one since `since` after which it was edited further. */
+async function holderOf(git: Git, repo: string, change: Change, since: string, tip: Commit): Promise<string | null> {
   const merge = createMerge(git, repo);
   const isIn = async (tree: string): Promise<boolean> => {
     const applied = await merge(change, tree);
     return applied.conflicts === null && applied.tree === tree;
   };
-  if (await isIn(tip.tree)) return true;
-  if (tip.commit === since) return false;
+  if (await isIn(tip.tree)) return tip.commit;
+  if (tip.commit === since) return null;
   const paths = (await changedPaths(git, repo, change.start, change.snapshot)).slice(0, LIMITS.listedPaths);
-  const walk = ["rev-list", "--reverse", "--format=%T", "--no-commit-header", tip.commit, `^${since}`];
-  const trees = await git.text({ repo }, [...walk, "--", ...paths], { env: { GIT_LITERAL_PATHSPECS: "1" } });
-  for (const tree of trees.match(/\w+/g)?.slice(0, LANDING_SEARCH_DEPTH) ?? []) if (await isIn(tree)) return true;
-  return false;
+  const walk = ["rev-list", "--reverse", "--format=%H:%T", "--no-commit-header", tip.commit, `^${since}`];
+  const found = await git.text({ repo }, [...walk, "--", ...paths], { env: { GIT_LITERAL_PATHSPECS: "1" } });
+  for (const [, commit = "", tree = ""] of [...found.matchAll(/(\w+):(\w+)/g)].slice(0, LANDING_SEARCH_DEPTH)) {
+    if (await isIn(tree)) return commit;
+  }
+  return null;
 }
 
-/** Of a lane that went on after it was landed, only what is new: the whole would conflict with its own earlier part. */
-async function sinceLanding(git: Git, repo: string, base: Commit, work: Work): Promise<Change> {
-  const { landed, start, snapshot } = work;
-  if (!landed || !(await holds(git, repo, { start, snapshot: landed }, work.base_commit, base))) return work;
-  return { start: landed, snapshot: await commitTree(git, repo, snapshot.tree, [landed.commit], "Since its landing") };
+/**
+ * Of a lane that went on after completing, what the tip lacks. The whole would conflict with its own landed part, and
+ * would not show what it has since undone. Each earlier result is looked for as a step from the last that was found.
+ */
+async function remainderOf(git: Git, repo: string, tip: Commit, work: Work): Promise<Work> {
+  const stepTo = (from: Commit, tree: string): Promise<Commit> => commitTree(git, repo, tree, [from.commit], "A turn");
+  let { start, base_commit } = work;
+  for (const earlier of work.earlier ?? []) {
+    const { tree, conflicts } = await applyChange(git, repo, earlier, work.start.tree);
+    if (conflicts || tree === start.tree) continue;
+    const snapshot = await stepTo(start, tree);
+    const holder = await holderOf(git, repo, { start, snapshot }, base_commit, tip);
+    if (holder) [start, base_commit] = [snapshot, holder];
+  }
+  if (start === work.start) return { ...work, earlier: [] };
+  return { lane_id: work.lane_id, base_commit, start, snapshot: await stepTo(start, work.snapshot.tree) };
 }
 
 /** Judged by content, so a squash or a rebase counts. So does landing a combination in which others edited the work. */
 export async function isLanded(git: Git, repo: string, work: Work, tip: Commit): Promise<boolean> {
-  const change = await sinceLanding(git, repo, tip, work);
-  // What is new may undo what was landed, so that an older commit would seem to hold it.
-  if (await holds(git, repo, change, change === work ? work.base_commit : tip.commit, tip)) return true;
+  const rest = await remainderOf(git, repo, tip, work);
+  if (await holderOf(git, repo, rest, rest.base_commit, tip)) return true;
   const contains = ["for-each-ref", "--format=%(objectname)", "--contains", work.snapshot.commit, COMBINED_REFS];
   for (const [name] of (await git.text({ repo }, contains)).matchAll(/\w+/g)) {
     const [combined, base] = await readObjects(git, { repo }, [name, `${name}^1`]);
     if (!combined || !base) continue;
     const start = asCommit(base);
     const snapshot = await commitTree(git, repo, asCommit(combined).tree, [start.commit], "Combined work");
-    if (await holds(git, repo, { start, snapshot }, start.commit, tip)) return true;
+    if (await holderOf(git, repo, { start, snapshot }, start.commit, tip)) return true;
   }
   return false;
 }
@@ -140,7 +152,8 @@ async function blame(git: Git, repo: string, earlier: readonly Work[], files: re
 /** Applies each lane's own change to a base, in order, as a commit each. Work that the base has is left out. */
 export async function combine(git: Git, repo: string, base: Commit, works: readonly Work[]): Promise<Combination> {
   const merge = createMerge(git, repo);
-  const changing = works.filter(({ start, snapshot }) => snapshot.tree !== start.tree);
+  const remainders = await Promise.all(works.map((work) => remainderOf(git, repo, base, work)));
+  const changing = remainders.filter(({ start, snapshot }) => snapshot.tree !== start.tree);
   const included = await withoutLanded(git, repo, base, changing);
   let result = base;
   for (const [index, work] of included.entries()) {
@@ -149,9 +162,8 @@ export async function combine(git: Git, repo: string, base: Commit, works: reado
       result = work.snapshot;
       continue;
     }
-    const change = await sinceLanding(git, repo, base, work);
-    const descendant = change.start.commit === base.commit ? result.commit : undefined;
-    const { tree, conflicts } = await merge(change, result.tree, descendant);
+    const descendant = work.start.commit === base.commit ? result.commit : undefined;
+    const { tree, conflicts } = await merge(work, result.tree, descendant);
     if (conflicts) {
       const files = conflicts.slice(0, LIMITS.listedPaths);
       const against = await blame(git, repo, included.slice(0, index), files);
@@ -159,7 +171,8 @@ export async function combine(git: Git, repo: string, base: Commit, works: reado
     }
     result = await commitTree(git, repo, tree, [result.commit], `Lane ${work.lane_id}`);
   }
-  return { conflict: null, result, included };
+  const ids = new Set(included.map(({ lane_id }) => lane_id));
+  return { conflict: null, result, included: works.filter(({ lane_id }) => ids.has(lane_id)) };
 }
 
 /** Records which snapshots went into a combination, so that landing it counts as landing each. */
