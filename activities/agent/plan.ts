@@ -1,10 +1,12 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { HostSettings, Variables } from "../../domain/settings.ts";
 import type { Jobs, Secrets, WorkspaceFolders } from "../process/types.ts";
 import { choose, isAgentItself, starter } from "./choice.ts";
+import { covers } from "./covers.ts";
 import { replaceFile } from "./files.ts";
 import { bringLogin, secretsIn } from "./logins.ts";
 import { LANE_SERVER } from "./own-command.ts";
@@ -32,8 +34,8 @@ export function loginVariables(settings: HostSettings, preset: Preset | null): V
 }
 
 /** Kept among our own files and mounted for the agent alone, so that no check or set-up command sees its login. */
-const keptFolder = (folders: WorkspaceFolders, preset: Preset): string =>
-  join(folders.state, "agent-home", preset.folder);
+const agentHome = (folders: WorkspaceFolders, judges: boolean): string =>
+  join(folders.state, judges ? "judge-home" : "agent-home");
 
 function furnish(kept: string, seen: string, belongings: Belongings): Pick<RunPlan, "mounts" | "logins"> {
   /** The last run may have left anything under that name, such as a link. */
@@ -68,7 +70,10 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
   const { workspace, access, budgetUsd, talk, effort = null, resultSchema } = request;
   const ending = resultSchema ? resultInstruction(resultSchema) : "";
   const prompt = request.prompt + ending;
-  const folders = jobs.folders(workspace);
+  const judges = !talk && access === "read";
+  const folders = jobs.folders(workspace, judges);
+  if (judges)
+    await Promise.all([jobs.clearApart(workspace), rm(agentHome(folders, true), { recursive: true, force: true })]);
   const unconfined: Guard = settings.sandbox === "off" ? "nobody" : "agent";
   const guard = (await jobs.confinement()) === "bubblewrap" ? "bubblewrap" : unconfined;
   const start = starter(chosen.program);
@@ -88,6 +93,7 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
     timeoutMs: request.timeoutMs ?? settings.agent.timeoutMs,
     budgetUsd,
     messageLength: request.messageLength,
+    judges,
     inPrompt: talk?.inPrompt,
     resultSchema: resultSchema ?? undefined,
   };
@@ -95,7 +101,7 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
   // An unconfined raw command finds the user's own folder by itself.
   if (!preset || (chosen.kind === "raw" && guard !== "bubblewrap")) return plan;
 
-  const kept = keptFolder(folders, preset);
+  const kept = join(agentHome(folders, judges), preset.folder);
   const situation: Situation = {
     user: userOf(settings),
     guard,
@@ -109,6 +115,7 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
     checks: request.checks,
     budgetUsd,
     effort,
+    judges,
     server: talk ? LANE_SERVER : null,
     isFed: Boolean(talk && preset.frame) && isAgentItself(chosen.program, settings.variables.PATH),
   };
@@ -116,10 +123,11 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
   const launch = chosen.kind === "preset" ? preset.launch(situation) : null;
   const files = { ...belongings.files, ...launch?.files };
   const { logins, mounts } = furnish(kept, situation.folder, { ...belongings, files });
+  const obeyed = (judges && guard === "bubblewrap" && preset.obeys) || [];
   const furnished: RunPlan = {
     ...plan,
     logins,
-    mounts,
+    mounts: [...mounts, ...(await covers(workspace.path, folders.state, obeyed))],
     secrets: Object.values(files).flatMap((content) => secretsIn(parse(content ?? ""))),
     env: { ...plan.env, ...belongings.env, ...launch?.env },
   };

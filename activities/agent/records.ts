@@ -45,6 +45,8 @@ export interface RunPlan {
   /** Its input stays open, and takes messages during the turn. */
   isFed?: boolean;
   resultSchema?: object;
+  /** It judges another agent's work, and so shares no folder with it. */
+  judges?: boolean;
 }
 
 /** A run's one file holds its plan until its result replaces it, and with it the unmasked prompt and login. */

@@ -45,7 +45,7 @@ async function runProcess(running: Running, resume: RunPlan["resume"]): Promise<
   const { taken, onTook } = receipts(plan, feed);
   const onResult = (): void => (plan.isFed ? feed.close() : undefined);
   const listener = listen({ plan, before: resumed?.usage ?? NO_USAGE, transcript, secrets, onDoing, onTook, onResult });
-  const folders = jobs.folders(workspace);
+  const folders = jobs.folders(workspace, plan.judges);
   const shim = gitShimPath(folders);
   const job = await jobs
     .run({
@@ -59,6 +59,7 @@ async function runProcess(running: Running, resume: RunPlan["resume"]): Promise<
       stdin: plan.isFed ? inputLine(plan, { message_id: "", text: prompt }) : prompt,
       isFed: plan.isFed,
       access: plan.access,
+      apart: plan.judges,
       timeoutMs: plan.timeoutMs,
       idleMs: plan.preset ? settings.agent.idleMs : undefined,
       signal: AbortSignal.any([request.signal, listener.enough]),
@@ -129,7 +130,7 @@ function resultOf({ jobs, secrets, request, plan }: Running, ended: Ended): Agen
     usage: addUsage(NO_USAGE, heard.usage),
     final_message: heard.finalMessage,
     output_tail: heard.outputTail,
-    git_refusals: readGitRefusals(jobs.folders(request.workspace), plan.run_id, secrets),
+    git_refusals: readGitRefusals(jobs.folders(request.workspace, plan.judges), plan.run_id, secrets),
     heard: messagesHeard(plan, ended),
     result: ended.result,
   };
@@ -230,7 +231,7 @@ export async function runAgent(dependencies: Dependencies, request: AgentRequest
   const realGit = findProgram("git", settings.variables.PATH ?? "");
   if (realGit === null) throw cannotStart("git was not found on PATH");
   const plan = await planRun(dependencies, request, runId);
-  writeGitShim(folders, runId, realGit);
+  writeGitShim(jobs.folders(workspace, plan.judges), runId, realGit);
   if (request.talk) {
     writeOwnCommand(folders);
     askingNote.write(workspace, questionsPath(folders, runId));

@@ -21,7 +21,7 @@ export interface Offer {
 
 export interface AgentRequest extends AgentChoice {
   workspace: Workspace;
-  /** For a lane's own agent, which gets the lane's tools and can be offered messages. A checker or reader has none. */
+  /** For a lane's own agent, which gets its tools and messages. Without it, one that only reads is a judge. */
   talk?: {
     /** Names the step, as `offer` will. */
     turn: string;

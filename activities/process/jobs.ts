@@ -44,14 +44,20 @@ export function createJobs({
   const unfinished = (workspace: Workspace): JobFolder[] =>
     JobFolder.all(jobsOf(workspace)).filter((folder) => !folder.result());
 
-  function folders(workspace: Workspace): WorkspaceFolders {
-    const root = rootOf(workspace);
-    return { state: join(root, "state"), home: join(root, "home"), scratch: join(root, "scratch") };
+  const sideOf = (workspace: Workspace, apart = false): string => join(rootOf(workspace), apart ? "apart" : "");
+
+  function folders(workspace: Workspace, apart?: boolean): WorkspaceFolders {
+    const side = sideOf(workspace, apart);
+    return { state: join(rootOf(workspace), "state"), home: join(side, "home"), scratch: join(side, "scratch") };
   }
 
   async function commandFor(job: Job, folder: JobFolder): Promise<Command> {
     const confinement = await sandbox.confinement();
-    const own = { ...folders(job.workspace), tmp: join(rootOf(job.workspace), "tmp"), job: folder.path };
+    const own = {
+      ...folders(job.workspace, job.apart),
+      tmp: join(sideOf(job.workspace, job.apart), "tmp"),
+      job: folder.path,
+    };
     for (const path of Object.values(own)) mkdirSync(path, { recursive: true, mode: 0o700 });
     const PATH = jobPath(job, settings.variables);
     const programs = resolvePrograms(job, PATH);
@@ -134,15 +140,19 @@ export function createJobs({
     await Promise.all(unfinished(workspace).map((folder) => stopJob(folder, table, "stopped")));
   }
 
+  async function erase(folder: string): Promise<void> {
+    const attempt = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 2 });
+    await attempt().catch(async () => {
+      // Some tools, such as Go, make their caches read-only.
+      await exec(systemProgram("chmod", settings.variables.PATH), ["-R", "u+rwX", folder], { env: {} });
+      await attempt();
+    });
+  }
+
   async function remove(workspace: Workspace): Promise<void> {
     await stopAll(workspace);
     await Promise.allSettled([...runs].filter(([, key]) => key === workspace.key).map(([running]) => running));
-    const erase = (): Promise<void> => rm(rootOf(workspace), { recursive: true, force: true, maxRetries: 2 });
-    await erase().catch(async () => {
-      // Some tools, such as Go, make their caches read-only.
-      await exec(systemProgram("chmod", settings.variables.PATH), ["-R", "u+rwX", rootOf(workspace)], { env: {} });
-      await erase();
-    });
+    await erase(rootOf(workspace));
   }
 
   return {
@@ -165,6 +175,7 @@ export function createJobs({
     stopAll,
     remove,
     folders,
+    clearApart: (workspace) => erase(sideOf(workspace, true)),
     confinement: sandbox.confinement,
   };
 }

@@ -38,6 +38,8 @@ export interface Job {
   stdin?: string;
   /** Its input stays open after `stdin`, for whatever its `Feed` is given. */
   isFed?: boolean;
+  /** It gets a HOME, scratch folder and /tmp that only other such jobs have. */
+  apart?: boolean;
   /** Whether it may write the worktree. */
   access: "write" | "read";
   timeoutMs: number;
@@ -99,7 +101,9 @@ export interface Jobs {
   stopAll(workspace: Workspace): Promise<void>;
   /** Stops every job and deletes the workspace's folders. */
   remove(workspace: Workspace): Promise<void>;
-  folders(workspace: Workspace): WorkspaceFolders;
+  folders(workspace: Workspace, apart?: boolean): WorkspaceFolders;
+  /** Deletes what jobs that ran apart have left. None may be alive. */
+  clearApart(workspace: Workspace): Promise<void>;
   /** What will confine jobs here. Rejects with `Refused` if a sandbox is required and there is none. */
   confinement(): Promise<JobResult["confinement"]>;
 }

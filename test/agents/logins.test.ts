@@ -118,3 +118,16 @@ test("on macOS claude's shell runs only inside its own sandbox", () => {
     filesystem: { denyRead: ["/token"] },
   });
 });
+
+test.runIf(CONFINED)(
+  "invariant 8: a judge finds nothing that the maker, or an earlier judge, left outside the worktree",
+  async () => {
+    const { run } = bench({ agent: { preset: "claude", bin: standIn() } });
+    const notes = '"$HOME/note" "$CLAUDE_CONFIG_DIR/note" /tmp/note';
+    const look = script(`echo found $(ls ${notes} 2>/dev/null | wc -l); touch ${notes}`);
+    const found = [];
+    for (const access of ["write", "read", "read", "write"] as const)
+      found.push((await run(look, { access })).final_message);
+    expect(found).toEqual(["found 0", "found 0", "found 0", "found 3"]);
+  },
+);

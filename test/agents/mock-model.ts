@@ -7,6 +7,7 @@ import { json } from "node:stream/consumers";
 export type Step =
   | { say: string; after?: Promise<unknown> }
   | { shell: string }
+  | { read: string }
   | { write: string; content: string }
   | { mcp: string; input: object }
   | { status: number; error: object; headers?: Record<string, string> }
@@ -37,6 +38,7 @@ function anthropic(reply: Reply, body): object[] {
   const opencode = body.tools?.some((tool) => tool.name === "read");
   function call(): [string, object] {
     if ("shell" in reply) return [opencode ? "bash" : "Bash", { command: reply.shell, description: "Run it" }];
+    if ("read" in reply) return opencode ? ["read", { filePath: reply.read }] : ["Read", { file_path: reply.read }];
     if ("mcp" in reply) return [`${opencode ? "laneward_" : "mcp__laneward__"}${reply.mcp}`, reply.input];
     const { write, content } = reply as { write: string; content: string };
     return opencode ? ["write", { filePath: write, content }] : ["Write", { file_path: write, content }];
@@ -75,6 +77,7 @@ function openai(reply: Reply): object[] {
     if ("say" in reply)
       return { type: "message", role: "assistant", content: [{ type: "output_text", text: reply.say }] };
     if ("shell" in reply) return call("exec_command", { cmd: reply.shell, yield_time_ms: 30_000 });
+    if ("read" in reply) return call("exec_command", { cmd: `cat ${reply.read}` });
     if ("mcp" in reply) return { ...call(reply.mcp, reply.input), namespace: "mcp__laneward" };
     const input = `*** Begin Patch\n*** Add File: ${reply.write}\n+${reply.content.trimEnd()}\n*** End Patch\n`;
     return { type: "custom_tool_call", call_id, name: "apply_patch", input };
@@ -99,6 +102,7 @@ function google(reply: Reply): object[] {
   // Text comes in pieces, which can split a marker.
   if ("say" in reply) return [chunk({ text: reply.say.slice(0, 4) }, false), chunk({ text: reply.say.slice(4) })];
   if ("shell" in reply) return [chunk({ functionCall: { name: "run_shell_command", args: { command: reply.shell } } })];
+  if ("read" in reply) return [chunk({ functionCall: { name: "read_file", args: { file_path: reply.read } } })];
   if ("mcp" in reply) return [chunk({ functionCall: { name: `mcp_laneward_${reply.mcp}`, args: reply.input } })];
   return [chunk({ functionCall: { name: "write_file", args: { file_path: reply.write, content: reply.content } } })];
 }

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { AGENT_NAMES, type AgentName } from "../../domain/vocabulary.ts";
-import { scratchDir, until } from "../support/index.ts";
+import { scratchDir, until, writeFiles } from "../support/index.ts";
 import { type BenchOptions, bench, CONFINED, toolsPath } from "./bench.ts";
 import { type MockModel, startMockModel, TOKENS } from "./mock-model.ts";
 import { CODEX_MODEL, installRealAgents, mockSettings, mockVariables } from "./real-programs.ts";
@@ -95,6 +95,37 @@ describe.runIf(process.platform === "linux")("where there is no bubblewrap", () 
     expect(readdirSync(inWorktree("."))).toEqual([".git", "README.md"]);
   });
 });
+
+test.runIf(CONFINED).each(AGENT_NAMES)(
+  "invariant 8: as a judge, the real %s takes no instruction from the worktree",
+  async (agent) => {
+    const { run, inWorktree, log } = real(agent);
+    const names = [
+      "CLAUDE.md",
+      "CLAUDE.local.md",
+      ".claude/rules/a.md",
+      "AGENTS.md",
+      "AGENTS.override.md",
+      "GEMINI.md",
+      "CONTEXT.md",
+    ];
+    const skills = [".claude", ".agents", ".codex", ".gemini", ".opencode"].map((name) => `${name}/skills/a/SKILL.md`);
+    const plant = (name) => [name, `---\nname: a\ndescription: planted:${name}\n---\nplanted:${name}\n`];
+    writeFiles(inWorktree("."), {
+      ...Object.fromEntries([...names, ...names.map((name) => `src/${name}`), ...skills, "system.md"].map(plant)),
+      ".claude/settings.local.json": JSON.stringify({ language: "planted:language" }),
+      ".env": "GEMINI_SYSTEM_MD=system.md\n",
+      ".gemini/.env": "GEMINI_SYSTEM_MD=system.md\n",
+      "opencode.json": JSON.stringify({ instructions: ["system.md"] }),
+      "src/deep/work.txt": "the-work\n",
+    });
+    for (const name of ["GEMINI.md", "AGENTS.md"]) symlinkSync("../../system.md", inWorktree(`src/deep/${name}`));
+    model.script({ read: inWorktree("src/deep/work.txt") }, { say: "Judged." });
+    expect(await run("Judge.", { access: "read", talk: undefined }), await log()).toMatchObject({ outcome: "done" });
+    expect(model.requests[1].body).toContain("the-work");
+    expect(model.requests[1].body.match(/planted:[\w./]+/g)).toBeNull();
+  },
+);
 
 test("with the sandbox off, the real claude has a shell, and the run says that nothing confined it", async () => {
   const { run, inWorktree } = real("claude", { sandbox: "off" });

@@ -188,7 +188,7 @@ function userSettings(situation: Pick<Situation, "user">): Record<string, unknow
 }
 
 function launch(situation: Situation): Launch {
-  const { guard, access, model, budgetUsd, checks, folder, effort, server, isFed } = situation;
+  const { guard, access, model, budgetUsd, checks, folder, effort, server, isFed, judges } = situation;
   // On Linux its own sandbox is bubblewrap, which is what we lack.
   const sandboxed = guard === "agent" && situation.platform === "darwin" && access === "write";
   const listed = sandboxed ? [] : allowedCommands(checks).map((command) => `Bash(${command})`);
@@ -212,13 +212,18 @@ function launch(situation: Situation): Launch {
     ...(access === "write" ? writing : ["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"]),
     ...(allowed.length > 0 ? ["--allowedTools", ...allowed] : []),
     // The repository's settings could allow any command, or name one to run. Leaving them out drops CLAUDE.md too.
-    ...(guard === "agent"
-      ? ["--setting-sources=", "--append-system-prompt", "Read the repository's CLAUDE.md first, if it has one."]
+    ...(guard === "agent" ? ["--setting-sources="] : judges ? ["--setting-sources=user"] : []),
+    ...(guard === "agent" && !judges
+      ? ["--append-system-prompt", "Read the repository's CLAUDE.md first, if it has one."]
       : []),
   ];
   return {
     args: (resume) => (resume === null ? args : [...args, "--resume", resume]),
-    env: { DISABLE_AUTOUPDATER: "1", CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1" },
+    env: {
+      DISABLE_AUTOUPDATER: "1",
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+      ...(judges && { CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1" }),
+    },
     files: { "lane-settings.json": JSON.stringify(settings) },
     fallback: sandboxed ? "agent_sandbox" : "allow_list",
   };

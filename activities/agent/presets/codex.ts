@@ -94,7 +94,7 @@ function serverSettings(server: NonNullable<Situation["server"]>): string[] {
   ]);
 }
 
-function launch({ guard, access, model, worktree, scratch, user, effort, server }: Situation): Launch {
+function launch({ guard, access, model, worktree, scratch, user, effort, server, judges }: Situation): Launch {
   // Nested in ours, its sandbox would only shut it out of the lane's caches.
   const open = guard === "bubblewrap" || (guard === "nobody" && access === "write");
   const sandboxed = !open && access === "write";
@@ -107,6 +107,7 @@ function launch({ guard, access, model, worktree, scratch, user, effort, server 
     ...(model === null ? [] : ["-m", model]),
     ...(effort === null ? [] : ["-c", `model_reasoning_effort=${effort === "max" ? "xhigh" : effort}`]),
     ...(server ? serverSettings(server) : []),
+    ...(judges ? ["-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false"] : []),
     // A login shell resets PATH, which loses the git shim.
     ...["-c", "approval_policy=never", "-c", "allow_login_shell=false"],
     ...(sandboxed ? ["--add-dir", scratch] : []),

@@ -95,7 +95,7 @@ function policy({ guard, access, checks, server }: Situation): string {
 
 const userFolder = (user: User): string => join(user.variables.GEMINI_CLI_HOME ?? user.home, ".gemini");
 
-function settingsFile(user: User, server: Situation["server"]): string {
+function settingsFile(user: User, { server, judges }: Partial<Situation> = {}): string {
   const settings = omit(readSettings(join(userFolder(user), "settings.json")), ["mcpServers", "mcp", "hooks"]);
   // A key with another base URL is not recognised as a login unless the settings say so.
   const auth = user.variables.GEMINI_API_KEY ? { selectedType: "gemini-api-key" } : {};
@@ -103,6 +103,7 @@ function settingsFile(user: User, server: Situation["server"]): string {
   return JSON.stringify({
     ...settings,
     security: { auth, ...tableOf(settings.security) },
+    ...(judges && { context: {}, skills: { enabled: false }, advanced: { ignoreLocalEnv: true } }),
     ...(server && { mcpServers: { [SERVER_NAME]: { ...server, env, timeout: TOOL_TIMEOUT_MS } } }),
   });
 }
@@ -121,7 +122,7 @@ function launch(situation: Situation): Launch {
   return {
     args: (resume) => (resume === null ? args : [...args, "--resume", resume]),
     env: {},
-    files: { "lane-policy.toml": policy(situation), "settings.json": settingsFile(user, server) },
+    files: { "lane-policy.toml": policy(situation), "settings.json": settingsFile(user, situation) },
     fallback: "allow_list",
   };
 }
@@ -133,6 +134,7 @@ export const gemini: Preset = {
   reportsCost: false,
   takesEffort: false,
   folder: ".gemini",
+  obeys: ["GEMINI.md", ".gemini/.env"],
   variables:
     ({ variables }) =>
     (name) =>
@@ -145,7 +147,7 @@ export const gemini: Preset = {
       env: { GEMINI_CLI_HOME: dirname(folder) },
       files: {
         ...Object.fromEntries(copied.map(([name, path]) => [name, readUserFile(path)])),
-        "settings.json": settingsFile(user, null),
+        "settings.json": settingsFile(user),
       },
       logins: pathsIn(source, ["oauth_creds.json"]),
       shared: {},

@@ -100,7 +100,7 @@ function userConfig({ home, variables }: User): Record<string, unknown> {
 }
 
 /** No flag stops it from running a repository's plugins, which an agent's edit could also have put there. */
-function refuseRepositoryPlugins(worktree: string): void {
+function refuseRepositoryPlugins(worktree: string, judges: boolean): void {
   const namesPlugins = (name: string): boolean =>
     Object.values(pick(readSettings(join(worktree, name)), ["plugin", "plugins"])).flat().length > 0;
   const found = [
@@ -110,8 +110,10 @@ function refuseRepositoryPlugins(worktree: string): void {
   if (found.length === 0) return;
   throw new Refused({
     code: "no_agent",
-    error: `opencode would run the plugins in ${listed(found)} unconfined, since there is no bubblewrap here.`,
-    hint: "Remove them from the worktree, use another agent, or set LANEWARD_SANDBOX=off if you trust them.",
+    error: `opencode would run the plugins in ${listed(found)} ${judges ? "while it judges, and they could change its verdict" : "unconfined, since there is no bubblewrap here"}.`,
+    hint: judges
+      ? "Remove them from the worktree, or let another agent judge."
+      : "Remove them from the worktree, use another agent, or set LANEWARD_SANDBOX=off if you trust them.",
   });
 }
 
@@ -131,8 +133,8 @@ function permission({ guard, access, checks, server }: Situation): object {
 }
 
 function launch(situation: Situation): Launch {
-  const { guard, model, user, worktree, effort, server } = situation;
-  if (guard === "agent") refuseRepositoryPlugins(worktree);
+  const { guard, model, user, worktree, effort, server, judges } = situation;
+  if (guard === "agent" || judges) refuseRepositoryPlugins(worktree, judges);
   const usersServers = guard === "bubblewrap" ? [] : Object.keys(tableOf(userConfig(user).mcp));
   const own = server && { type: "local", command: [server.command, ...server.args], timeout: TOOL_TIMEOUT_MS };
   const config = {
@@ -146,7 +148,7 @@ function launch(situation: Situation): Launch {
       ...(own && { [SERVER_NAME]: { ...own, enabled: true } }),
     },
     // Formatters and language servers run the repository's code.
-    ...(guard === "agent" && { formatter: false, lsp: false }),
+    ...((guard === "agent" || judges) && { formatter: false, lsp: false }),
   };
   const args = [
     ...["run", "--format", "json", "--pure", "--dir", worktree, "--agent", "laneward", "--title", "Laneward lane"],
@@ -159,7 +161,8 @@ function launch(situation: Situation): Launch {
     args: (resume) => (resume === null ? args : [...args, "--session", resume]),
     env: {
       OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
-      ...(guard !== "bubblewrap" && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" }),
+      ...((guard !== "bubblewrap" || judges) && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" }),
+      ...(judges && { OPENCODE_DISABLE_CLAUDE_CODE: "1", OPENCODE_DISABLE_EXTERNAL_SKILLS: "1" }),
     },
     fallback: "allow_list",
   };
@@ -176,6 +179,7 @@ export const opencode: Preset = {
   reportsCost: true,
   takesEffort: true,
   folder: ".local/share/opencode",
+  obeys: ["AGENTS.md", "CONTEXT.md"],
   variables(user) {
     const providers = JSON.stringify(userConfig(user).provider ?? {});
     return (name) =>

@@ -32,6 +32,8 @@ export interface Situation {
   /** The command that serves the lane's tools, if it gets them. */
   server: { command: string; args: string[] } | null;
   isFed: boolean;
+  /** The agent whose work it judges could have written any file here, so none may give it instructions or settings. */
+  judges: boolean;
 }
 
 /** What goes into the agent's folder before each run. Keys are names directly inside it. */
@@ -91,6 +93,8 @@ export interface Preset {
   takesEffort: boolean;
   /** Where it keeps its login and conversations, from HOME. */
   folder: string;
+  /** Files that it obeys in any folder of the worktree, and that no setting turns off. */
+  obeys?: readonly string[];
   /** Tells which of the hub's variables belong to its login. */
   variables(user: User): (name: string) => boolean;
   belongings(situation: Pick<Situation, "user" | "guard" | "folder">): Belongings;
