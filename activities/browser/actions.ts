@@ -119,7 +119,7 @@ async function tapOn(stage: Stage, step: Of<"tapOn" | "doubleTapOn" | "longPress
 }
 
 async function inputText(stage: Stage, text: string): Promise<void> {
-  if (text && (await stage.driver.read()).focusIsSecret) stage.passwords.push(text);
+  if (text && (await stage.driver.glance()).focusIsSecret) stage.passwords.push(text);
   await act(stage, stage.driver.type(text));
 }
 

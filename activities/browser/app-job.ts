@@ -36,12 +36,12 @@ export function withoutApps(jobs: Jobs): Jobs {
   return { ...jobs, live: async (workspace) => (await jobs.live(workspace)).filter((name) => !isApp(name)) };
 }
 
-/** Ends what an earlier process left, should it have escaped its pipe. */
-export async function stopOrphans(jobs: Jobs, workspace: Workspace): Promise<void> {
-  for (const name of (await jobs.live(workspace)).filter(isApp)) {
-    await jobs.run({ workspace, name, argv: [], env: {}, access: "read", timeoutMs: 0, signal: AbortSignal.abort() });
-    await jobs.discardOutput(workspace, name);
-  }
+export const newAppJob = (): string => JOB_PREFIX + randomBytes(6).toString("hex");
+
+/** Closes a job that an earlier process left, and ends it if it has escaped its pipe. */
+export async function stopOrphan(jobs: Jobs, workspace: Workspace, name: string): Promise<void> {
+  await jobs.run({ workspace, name, argv: [], env: {}, access: "read", timeoutMs: 0, signal: AbortSignal.abort() });
+  await jobs.discardOutput(workspace, name);
 }
 
 export async function hasOtherJobs(jobs: Jobs, workspace: Workspace): Promise<boolean> {
@@ -91,7 +91,7 @@ async function openLifeline({ exec, settings }: AppParts, path: string): Promise
 
 export async function startApp(
   parts: AppParts,
-  { workspace, app, env }: { workspace: Workspace; app: App; env: Variables },
+  { workspace, name, app, env }: { workspace: Workspace; name: string; app: App; env: Variables },
   signal: AbortSignal,
 ): Promise<RunningApp> {
   const { jobs } = parts;
@@ -100,11 +100,9 @@ export async function startApp(
     const hint = "Stop that server: the app is started for you, on this port.";
     throw new Refused(conflict(`Something else already listens on the lane's PORT, ${port}.`, hint));
   }
-  const id = randomBytes(6).toString("hex");
-  const name = JOB_PREFIX + id;
   const { state, scratch } = jobs.folders(workspace);
   mkdirSync(state, { recursive: true, mode: 0o700 });
-  const pipe = join(state, `app-${id}`);
+  const pipe = join(state, name.replace("/", "-"));
   const lifeline = await openLifeline(parts, pipe);
   const isConfined = (await jobs.confinement()) === "bubblewrap";
   const shown = isConfined ? join(scratch, ".app-lifeline") : pipe;

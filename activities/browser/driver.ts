@@ -1,6 +1,6 @@
 import type { Area, FailureKind } from "../../domain/app/calls.ts";
 import type { Direction, Point } from "../../domain/app/commands.ts";
-import type { Screen } from "../../domain/app/screen.ts";
+import type { Glance, Screen } from "../../domain/app/screen.ts";
 
 export interface Gesture {
   /** 2 for a double tap. */
@@ -15,6 +15,7 @@ export interface Driver {
   /** Forgets cookies and storage, and leaves nothing open. */
   clearState(): Promise<void>;
   back(): Promise<void>;
+  glance(): Promise<Glance>;
   read(): Promise<Screen>;
   /**
    * Taps an element, in its middle or at a point within it, or else a point on the screen. It gives the ref of what

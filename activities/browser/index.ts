@@ -6,8 +6,8 @@ import { conflict, Refused } from "../../domain/errors.ts";
 import type { Workspace } from "../../domain/workspace.ts";
 import { isOpen } from "../git/worktrees.ts";
 import { createKeyedLock } from "../locks.ts";
-import { namesIn, readRecord } from "../records.ts";
-import { hasOtherJobs, stopOrphans } from "./app-job.ts";
+import { namesIn, readRecord, writeRecord } from "../records.ts";
+import { hasOtherJobs, stopOrphan } from "./app-job.ts";
 import { removeBrowserFolder } from "./browser-process.ts";
 import { clearLeftovers, type Traces, tracesFile, tracesFolder } from "./leftovers.ts";
 import type { AnyCall, Session, ToolCall } from "./serve.ts";
@@ -43,8 +43,12 @@ export function createApps(parts: AppParts): Apps {
     served.delete(key);
     await session?.stop();
     const traces = tracesOf(key);
-    if (traces?.browserFolder) await removeBrowserFolder(traces.browserFolder);
-    if (traces) await stopOrphans(jobs, traces.checkout.workspace);
+    if (!traces) return;
+    const { workspace } = traces.checkout;
+    if (traces.browserFolder) await removeBrowserFolder(traces.browserFolder);
+    if (!isOpen(workspace)) return rmSync(tracesFile(settings.home, key), { force: true });
+    if (traces.job) await stopOrphan(jobs, workspace, traces.job);
+    writeRecord(tracesFile(settings.home, key), { ...traces, job: null, browserFolder: null });
   }
 
   function close(workspace: Workspace): Promise<void> {
@@ -57,7 +61,7 @@ export function createApps(parts: AppParts): Apps {
       const traces = tracesOf(key);
       // An agent that outlived the hub is still at work, and the end of its run will do this.
       if (!traces || (await hasOtherJobs(jobs, workspace))) return;
-      if (isOpen(workspace)) await clearLeftovers(parts, traces);
+      await clearLeftovers(parts, traces);
       rmSync(tracesFile(settings.home, key), { force: true });
     });
   }

@@ -27,8 +27,11 @@ export interface Traces {
   checkout: Checkout;
   /** What an agent that ran meanwhile could write. */
   claim: readonly string[];
-  /** When the app was in use, in epoch milliseconds. */
+  /** When the app first started, and when it was in use, in epoch milliseconds. */
+  since: number;
   uses: [from: number, to: number][];
+  /** The app's latest job, until it is known to have ended. */
+  job: string | null;
   browserFolder: string | null;
 }
 
@@ -39,7 +42,7 @@ export const tracesFile = (home: string, workspaceKey: string): string =>
 const isMarked = (stats: Stats | undefined): boolean =>
   stats !== undefined && (stats.mode & 0o077) === (~APP_UMASK & 0o077);
 
-async function survey({ git, snapshots }: AppParts, { checkout, claim, uses }: Traces) {
+async function survey({ git, snapshots }: AppParts, { checkout, claim, since, uses }: Traces) {
   const { workspace } = checkout;
   const options = await snapshots.indexOptions(checkout);
   const { modified, untracked } = await readStatus(git, { workspace }, options);
@@ -56,12 +59,14 @@ async function survey({ git, snapshots }: AppParts, { checkout, claim, uses }: T
     const file = pathInside(workspace.path, path);
     const stats = file ? lstatSync(file, { throwIfNoEntry: false }) : undefined;
     const { mtimeMs: at = 0, birthtimeMs: born = 0 } = stats ?? {};
+    const isTracked = tracked.has(path);
+    const hasMark = isMarked(stats) && (!isTracked || born >= since);
     // Within its claim, a file that the agent may have had a hand in is the agent's.
     const isApps = isOwned(path)
-      ? !tracked.has(path) && isMarked(stats) && (wasInUse(at, LATE_WRITE_MS) || at - born < LATE_WRITE_MS)
-      : isMarked(stats) || wasInUse(at);
+      ? !isTracked && hasMark && (wasInUse(at, LATE_WRITE_MS) || at - born < LATE_WRITE_MS)
+      : hasMark || wasInUse(at);
     if (!isApps) sorted.others.push([path, at]);
-    else sorted[tracked.has(path) ? "changed" : isMarked(stats) ? "made" : "touched"].push(path);
+    else sorted[isTracked ? "changed" : hasMark || wasInUse(born) ? "made" : "touched"].push(path);
   }
   return { ...sorted, options };
 }

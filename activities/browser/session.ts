@@ -6,7 +6,7 @@ import type { App } from "../../domain/manifest.ts";
 import type { Checkout } from "../../domain/workspace.ts";
 import { BLOCK_SIZE } from "../environment/ports.ts";
 import { readRecord, writeRecord } from "../records.ts";
-import { lastWords, type RunningApp, startApp } from "./app-job.ts";
+import { lastWords, newAppJob, type RunningApp, startApp } from "./app-job.ts";
 import { BrowserProcess, makeBrowserFolder } from "./browser-process.ts";
 import { editsDigest, type Traces, tracesFile } from "./leftovers.ts";
 import { findBrowser } from "./locate.ts";
@@ -34,7 +34,7 @@ export class Session {
     private readonly remembers: boolean,
   ) {
     const earlier = readRecord<Traces>(tracesFile(parts.settings.home, checkout.workspace.key));
-    this.traces = { claim: [], uses: [], ...earlier, checkout, browserFolder: null };
+    this.traces = { claim: [], since: Date.now(), uses: [], ...earlier, checkout, job: null, browserFolder: null };
   }
 
   private get mementoFile(): string {
@@ -81,9 +81,10 @@ export class Session {
     const env = await parts.environments.variables(workspace);
     const port = this.server?.port ?? Number(env.PORT);
     const serve = async (): Promise<void> => {
-      this.note({});
+      const name = newAppJob();
+      this.note({ job: name });
       this.edits = await editsDigest(parts, this.traces);
-      this.server = await startApp(parts, { workspace, app, env }, signal);
+      this.server = await startApp(parts, { workspace, name, app, env }, signal);
     };
     const usable = this.browserPort === port && !this.browser?.isSpent && this.browser;
     const [server, browser] = await Promise.allSettled([

@@ -4,6 +4,7 @@ import { launchUrl, type Reach } from "../../domain/app/reach.ts";
 import {
   changesBetween,
   type Element,
+  type Glance,
   isNearlyEmpty,
   listScreen,
   type Screen,
@@ -24,7 +25,7 @@ import { Runner } from "./runner.ts";
 const AFTER_RUN_LENGTH = 12_000;
 const REPORTED_STEPS = 50;
 
-const placeOf = (screen: Screen | null): Pick<Look, "title" | "url"> => ({
+const placeOf = (screen: Glance | null): Pick<Look, "title" | "url"> => ({
   title: shorten(screen?.title ?? "", 200),
   url: clip(screen?.url ?? "", 500),
 });
@@ -37,17 +38,10 @@ function requireTarget(screen: Screen, field: string, target: string): Element {
   throw invalid(field, `Nothing on the page has the ref, id or text ${JSON.stringify(target)}.`, hint);
 }
 
-function cropArea(screen: Screen, crop: NonNullable<ScreenshotInput["crop"]>): Area {
-  const area =
-    typeof crop === "string"
-      ? requireTarget(screen, "crop", crop).box
-      : {
-          ...crop,
-          width: Math.min(crop.width, screen.width - crop.x),
-          height: Math.min(crop.height, screen.height - crop.y),
-        };
-  if (area.width > 0 && area.height > 0) return area;
-  throw invalid("crop", `crop covers nothing of the screen of ${screen.width}x${screen.height}.`, "Choose another.");
+function visiblePart({ width, height }: Glance, area: Area): Area {
+  const part = { ...area, width: Math.min(area.width, width - area.x), height: Math.min(area.height, height - area.y) };
+  if (part.width > 0 && part.height > 0) return part;
+  throw invalid("crop", `crop covers nothing of the screen of ${width}x${height}.`, "Choose an area within it.");
 }
 
 export class Viewer {
@@ -63,13 +57,17 @@ export class Viewer {
     private readonly path: string | null,
   ) {}
 
-  private async read(): Promise<Screen> {
+  private async open(): Promise<Driver> {
     if (!this.isOpen) {
       await this.driver.open(launchUrl(this.reach, this.path));
       await this.driver.settle(SETTLE_MS);
       this.isOpen = true;
     }
-    return this.driver.read();
+    return this.driver;
+  }
+
+  private async read(): Promise<Screen> {
+    return (await this.open()).read();
   }
 
   async look({ within, ...options }: LookInput): Promise<Look> {
@@ -81,12 +79,13 @@ export class Viewer {
   }
 
   async screenshot({ scale, crop }: ScreenshotInput): Promise<Requests["screenshot"]["output"]> {
-    const screen = await this.read();
-    const name = typeof crop === "string" ? crop : "screen";
-    return {
-      ...placeOf(screen),
-      ...(await takePicture(this.driver, name, crop ? cropArea(screen, crop) : null, scale)),
-    };
+    const driver = await this.open();
+    const glance = await driver.glance();
+    const [name, area] =
+      typeof crop === "string"
+        ? [crop, requireTarget(await driver.read(), "crop", crop).box]
+        : ["screen", crop ? visiblePart(glance, crop) : null];
+    return { ...placeOf(glance), ...(await takePicture(driver, name, area, scale)) };
   }
 
   /** What is seen around a run only adds to its report. */

@@ -23,18 +23,22 @@ export interface Element {
   seen: number;
 }
 
-export interface Screen {
+/** What can be told of a screen without reading its elements. */
+export interface Glance {
   title: string;
   url: string;
   width: number;
   height: number;
+  focusIsSecret: boolean;
+}
+
+export interface Screen extends Glance {
   /** Differs after each load of a page. */
   document: string;
   /** In reading order, each before those that it holds. */
   elements: Element[];
   /** There were too many elements to read them all. */
   cut: boolean;
-  focusIsSecret: boolean;
 }
 
 const NAME_LENGTH = 200;

@@ -69,7 +69,7 @@ describe.runIf(requires("chromium"))("a lane's app", () => {
       question: { question: expect.stringContaining("greets") },
     });
     const [failed] = (await evidence("gated"))[0].checks;
-    expect(failed).toMatchObject({ status: "failed", output_tail: expect.stringContaining('heading e6 "Hello"') });
+    expect(failed).toMatchObject({ status: "failed", output_tail: expect.stringMatching(/heading e\d+ "Hello"/) });
 
     await answer("gated", script("printf Broken > a.greeting"));
     await wait("gated");

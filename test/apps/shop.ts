@@ -54,7 +54,7 @@ const FORM = `<!doctype html><title>Sign up</title>
   <label>Passphrase <input id="secret" type="password"></label>
   <input placeholder="Search">
   <select id="size"><option>Small<option>Large</select>
-  <label><input id="terms" type="checkbox" style="position: absolute; opacity: 0; width: 0"> I agree</label>
+  <label><input id="terms" type="checkbox" style="position: absolute; opacity: 0; width: 0"> <span>I agree</span></label>
   <button>Send</button>
 </form><p id="said"></p>`;
 

@@ -85,12 +85,7 @@ describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { m
 
     const tried = await a.pass(`openLink: /reaching?to=http://${decoy}/`, "assertVisible: Own socket open.*");
     expect(tried.console.join()).toContain(`http://${decoy}/ is outside this lane`);
-    await a.pass(
-      "tapOn: Popup",
-      "assertVisible: ERR_SOCKS.*",
-      `openLink: /reaching?to=http://${decoy}/`,
-      "tapOn: Download",
-    );
+    await a.pass("tapOn: Popup", "assertVisible: ERR_SOCKS.*", "back", "tapOn: Download");
     expect(reached).toEqual([]);
     await a.pass(`openLink: http://${allowed}/`, "assertVisible: Allowed host");
 
@@ -222,6 +217,9 @@ describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { m
       "tapOn: {id: user}",
       "pressKey: Enter",
     );
+    expect(bare(form.screen.filter((line) => line.includes("I agree")))).toEqual([
+      '  checkbox #terms "I agree" checked',
+    ]);
     expect(form.screen.join()).toContain('#said "007 é提 / / Large / true"');
     expect((await lane.pass("back")).title).toBe("Shop");
     await lane.pass("tapOn: Catalogue", "assertNotVisible: The end", "scroll", "assertNotVisible: Item 0");

@@ -16,6 +16,27 @@ import { startProxy } from "./proxy.ts";
 const LAUNCH_MS = 60_000;
 const CLOSE_MS = 1000;
 
+/** This takes the place of Playwright's own list. The first row spares two renderers that no page would use. */
+const UNWANTED_FEATURES = [
+  ...[
+    "WebUIOmniboxPopup",
+    "WebUIOmniboxAimPopup",
+    "InitialWebUI",
+    "PreloadTopChromeWebUI",
+    "SpareRendererForSitePerProcess",
+  ],
+  ...[
+    "MediaRouter",
+    "OptimizationHints",
+    "NetworkTimeServiceQuerying",
+    "PreconnectToSearch",
+    "AimEnabled",
+    "Translate",
+  ],
+  ...["HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "DestroyProfileOnBrowserClose"],
+  ...["AvoidUnnecessaryBeforeUnloadCheckSync", "ThirdPartyStoragePartitioning", "LensOverlay"],
+];
+
 const FLAGS = [
   // Without the first, Chromium goes straight to loopback. The rest close the ways that a SOCKS proxy does not carry.
   "--proxy-bypass-list=<-loopback>",
@@ -23,6 +44,7 @@ const FLAGS = [
   "--webrtc-ip-handling-policy=disable_non_proxied_udp",
   "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
   "--disable-quic",
+  `--disable-features=${UNWANTED_FEATURES.join(",")}`,
   "--disable-gpu",
   "--disable-smooth-scrolling",
 ];

@@ -4,7 +4,7 @@ import type { Area } from "../../../domain/app/calls.ts";
 import type { Direction, Point } from "../../../domain/app/commands.ts";
 import { APP_LIMITS } from "../../../domain/app/limits.ts";
 import { originOf, type Reach } from "../../../domain/app/reach.ts";
-import type { Screen } from "../../../domain/app/screen.ts";
+import type { Glance, Screen } from "../../../domain/app/screen.ts";
 import { messageOf } from "../../../domain/errors.ts";
 import { firstLine } from "../../../domain/text.ts";
 import { type Driver, type Gesture, Mishap } from "../driver.ts";
@@ -24,7 +24,7 @@ const MOST_TRIES = 5;
 const LONGEST_TYPED = 200;
 
 /** What a call fails with when its page is replaced or closed under it. */
-const PAGE_WENT = /context|navigated|closed|detached|No frame|not attached/i;
+const PAGE_WENT = /context|navigated|another navigation|closed|detached|No frame|not attached/i;
 
 export class ChromiumDriver implements Driver {
   static async open(browser: Browser, reach: Reach, memento: Memento | null): Promise<ChromiumDriver> {
@@ -73,7 +73,8 @@ export class ChromiumDriver implements Driver {
       try {
         return await this.guarded(work);
       } catch (error) {
-        if (tries === MOST_TRIES || !PAGE_WENT.test(messageOf(error))) throw error;
+        const isRetryable = error instanceof Mishap && error.kind === "browser" && PAGE_WENT.test(error.message);
+        if (tries === MOST_TRIES || !isRetryable) throw error;
         await sleep(POLL_MS * tries);
       }
     }
@@ -97,7 +98,8 @@ export class ChromiumDriver implements Driver {
 
   async open(url: string): Promise<void> {
     await this.guarded(() => this.tabs.closePopups());
-    await this.guarded(async ({ page }) => {
+    // One that is under way, such as to the last error's page, may cut in on ours.
+    await this.despiteNavigation(async ({ page }) => {
       // Going to the same page with another fragment would not load it again.
       if (url.includes("#") && page.url().split("#")[0] === url.split("#")[0]) await page.goto("about:blank");
       await page.goto(url, { waitUntil: "commit", timeout: 0 }).catch((error: unknown) => {
@@ -125,6 +127,10 @@ export class ChromiumDriver implements Driver {
       if (earlier) await session.send("Page.navigateToHistoryEntry", { entryId: earlier.id });
       else if (this.tabs.context.pages().length > 1) await page.close();
     });
+  }
+
+  glance(): Promise<Glance> {
+    return this.call("glance");
   }
 
   async read(): Promise<Screen> {

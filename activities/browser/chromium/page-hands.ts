@@ -5,7 +5,7 @@ import type { Reader } from "./page-reader.ts";
 export type Aim = { x: number; y: number } | string | null;
 
 /** Runs inside the page, from its source text: it can use nothing from outside its own body. */
-export function createHands({ read, refs, find }: Reader) {
+export function createHands({ glance, read, refs, find }: Reader) {
   const PAGE_SHARE = 0.8;
   let changedAt = 0;
   new MutationObserver(() => {
@@ -123,7 +123,7 @@ export function createHands({ read, refs, find }: Reader) {
     return isBusy ? 0 : performance.now() - changedAt;
   }
 
-  return { read, aim, reveal, scroll, quietFor, scrolled: (): [number, number] => [scrollX, scrollY] };
+  return { glance, read, aim, reveal, scroll, quietFor, scrolled: (): [number, number] => [scrollX, scrollY] };
 }
 
 export type Hands = ReturnType<typeof createHands>;

@@ -1,4 +1,4 @@
-import type { Element as Item, Screen } from "../../../domain/app/screen.ts";
+import type { Glance, Element as Item, Screen } from "../../../domain/app/screen.ts";
 import type { Traits } from "./page-traits.ts";
 
 interface Edges {
@@ -98,6 +98,14 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
     }
   }
 
+  const glance = (): Glance => ({
+    title: traits.tidy(document.title),
+    url: location.href,
+    width: innerWidth,
+    height: innerHeight,
+    focusIsSecret: (traits.focused() as HTMLInputElement | null)?.type === "password",
+  });
+
   function read(): Screen & { nextRef: number } {
     const focus = traits.focused();
     const labelsByRoot = new Map<Node, Map<Element | null, HTMLLabelElement[]>>();
@@ -113,6 +121,16 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
         }
       }
       return byControl.get(element) ?? [];
+    }
+
+    /** A label's text is its field's name. */
+    function asLabel(element: Element, branches: Branch[]): Branch[] {
+      const control = element.localName === "label" ? (element as HTMLLabelElement).control : null;
+      if (control?.checkVisibility()) {
+        const states = traits.statesOf(control, traits.roleOf(control, false), control === focus);
+        absorb(branches, { ref: refOf(control), states }, false);
+      }
+      return branches;
     }
 
     function walk(element: Element, outer: Surroundings): Found {
@@ -157,7 +175,7 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
       const id = traits.idOf(element);
       const area = areaOf(edges);
       const isBlank = area === 0 && branches.length === 0 && !content && !interactive;
-      if (isBlank || (!role && !id && !content && !label)) return { ...passed, branches };
+      if (isBlank || (!role && !id && !content && !label)) return { ...passed, branches: asLabel(element, branches) };
 
       count++;
       const hints = ["placeholder", "title"].map((name) => traits.tidy(element.getAttribute(name)));
@@ -184,13 +202,7 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
       // A box can be empty though what it holds is drawn, as when all of that floats.
       if (area === 0) item.seen = branches.reduce((most, each) => Math.max(most, each.item.seen), 0);
       if (content && (!isNamedByAll || content.length <= LONGEST_LABEL)) absorb(branches, item, !isNamedByAll);
-      const branch = { item, isInline, children: branches };
-      const control = element.localName === "label" ? (element as HTMLLabelElement).control : null;
-      if (control?.checkVisibility()) {
-        const states = traits.statesOf(control, traits.roleOf(control, false), control === focus);
-        absorb([branch], { ref: refOf(control), states }, false);
-      }
-      return { ...passed, branches: [branch] };
+      return { ...passed, branches: asLabel(element, [{ item, isInline, children: branches }]) };
     }
 
     const screen = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
@@ -209,20 +221,10 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
     };
     list(root ? walk(root, top).branches : [], -1);
     for (const [ref, element] of known) if (!element.deref()) known.delete(ref);
-    return {
-      title: traits.tidy(document.title),
-      url: location.href,
-      width: innerWidth,
-      height: innerHeight,
-      document: identity,
-      elements,
-      cut: count >= mostElements,
-      focusIsSecret: (focus as HTMLInputElement | null)?.type === "password",
-      nextRef,
-    };
+    return { ...glance(), document: identity, elements, cut: count >= mostElements, nextRef };
   }
 
-  return { read, refs, find: (ref: string): Element | undefined => known.get(ref)?.deref() };
+  return { glance, read, refs, find: (ref: string): Element | undefined => known.get(ref)?.deref() };
 }
 
 export type Reader = ReturnType<typeof createReader>;
