@@ -116,7 +116,9 @@ export class RemoteHost {
       if (!discard) return { refusal: conflict(why, hint) };
     }
     if (!discard && snapshot?.tree !== checkout.snapshot?.tree) {
-      const edits = await this.hub.tearDown({ ...order, dry_run: true, checkout: { ...checkout, snapshot } });
+      // Edits that no run made were no part of the landing.
+      const edited = { ...order, checkout: { ...checkout, snapshot }, landed_as: undefined, dry_run: true };
+      const edits = await this.hub.tearDown(edited);
       if (edits.refusal) return edits;
     }
     const outcome = await this.hub.tearDown(order);

@@ -35,7 +35,7 @@ export function createVetting({
   repositories,
 }: Pick<HostParts, "git" | "snapshots" | "repositories">): Pick<Liaison, "combineFor" | "vetPosition" | "vetTurn"> {
   async function vetSnapshot(checkout: Checkout, start: Commit, snapshot: Commit): Promise<void> {
-    if (isSameCommit(snapshot, checkout.snapshot) && isSameCommit(start, checkout.start)) return;
+    if (isSameCommit(snapshot, checkout.snapshot ?? start) && isSameCommit(start, checkout.start)) return;
     const found = await readSnapshot(git, checkout.workspace.repo, snapshot.commit);
     if (isSameCommit(found, snapshot) && found?.parent === start.commit) return;
     throw untrue(checkout, "a snapshot that the hub does not have, or that is not built on the lane's start");

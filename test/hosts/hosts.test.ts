@@ -56,14 +56,11 @@ afterAll(async () => {
 });
 
 describe.concurrent("a lane on a host", () => {
-  test("is refused if the host is unknown, has not joined or lacks its agent", async () => {
+  test("is refused if the host is unknown or has not joined", async () => {
     const repo = scratchRepo();
     await call("host_add", { name: "absent" });
     await expect(create(repo, "u", "true", { host: "stdio" })).rejects.toThrow("There is no host stdio");
     await expect(create(repo, "u", "true", { host: "absent" })).rejects.toThrow("has not joined");
-    await expect(create(repo, "u", "true", { ...there, agent: "gemini" })).rejects.toThrow(
-      "does not have the agent gemini",
-    );
     const { repo: _, ...task } = spec(repo, "u", "true", { host: "stdio" });
     await expect(call("plan_apply", { plan_id: "u", title: "U", repo: repo.path, lanes: [task] })).rejects.toThrow(
       "no host stdio",
@@ -220,6 +217,8 @@ describe.concurrent("a host's token (invariant 8)", () => {
     const host = await standIn(hub, "stand-in");
     const { service, link, welcome } = host;
     const repo = scratchRepo();
+    const lacking = create(repo, "lacking", "true", { host: "stand-in", agent: "gemini" });
+    await expect(lacking).rejects.toThrow("Host stand-in does not have the agent gemini");
     const denied = { code: 7 };
     const hubQueue = welcome.temporal.task_queue.split("@")[0];
     await expect(service.pollActivityTaskQueue({ taskQueue: { name: hubQueue } })).rejects.toMatchObject(denied);
@@ -287,14 +286,16 @@ describe.concurrent("a host's token (invariant 8)", () => {
 });
 
 test("hosts, their lanes and a run survive the loss of the hub and its Postgres (invariant 3)", async () => {
+  const before = await run(scratchRepo(), "earlier", "echo x > earlier/a", there);
   const lane = await hold(scratchRepo(), "outlives", "studio");
-  const before = await show("before");
+  await call("host_add", { name: "gone" });
+  await call("host_revoke", { name: "gone" });
   await hub.down();
   rmSync(join(hub.home, "postgres"), { recursive: true });
   await hub.up();
   await until(async () => (await hostNamed("studio")).status === "healthy");
-  expect((await hostNamed("lent")).status).toBe("revoked");
-  expect(await show("before")).toEqual(before);
+  expect((await hostNamed("gone")).status).toBe("revoked");
+  expect(await show("earlier")).toEqual(before);
 
   const temporal = await temporalOf(hub);
   await temporal.handle("outlives").terminate();
