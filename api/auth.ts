@@ -12,7 +12,7 @@ const SESSION_DAYS = 30;
 const derive = (token: string, purpose: string): string =>
   createHmac("sha256", token).update(purpose).digest("base64url");
 
-/** Good for reading that lane, and for nothing else. */
+/** Good for reading that lane and for its tools, and for nothing else. */
 export const laneToken = (token: string, laneId: string): string => `lane:${laneId}:${derive(token, `lane ${laneId}`)}`;
 
 function matches(given: unknown, expected: string): boolean {
@@ -72,7 +72,10 @@ export function createAuth(token: string, hostName: string): Auth {
       const laneId = bearer?.split(":")[1];
       if (laneId && matches(bearer, laneToken(token, laneId))) {
         if (openTo === "own_lane" && request.params.lane_id === laneId) return "http";
-        throw forbidden(`The token of lane ${laneId} can only read that lane.`, "Ask the person, as your prompt says.");
+        throw forbidden(
+          `The token of lane ${laneId} can only read that lane and call its tools.`,
+          "Ask the person, as your prompt says.",
+        );
       }
       if (bearer && !matches(bearer, pageKey)) throw unauthorised("The token is not this hub's.");
       if (!matches(parseCookies(request.headers.cookie ?? "")[cookieName], session)) {
