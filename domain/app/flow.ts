@@ -52,15 +52,14 @@ function isTooDeep(value: unknown, left = MOST_NESTING): boolean {
 }
 
 function documentsOf(text: string): unknown[] {
+  const plain = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
   try {
-    return parseAllDocuments(text.replace(/^\uFEFF/, ""), { schema: "failsafe", logLevel: "error" }).flatMap(
-      (document) => {
-        if (document.errors[0]) throw document.errors[0];
-        const value: unknown = document.toJS();
-        if (isTooDeep(value)) throw new Error(`it nests more than ${MOST_NESTING} levels`);
-        return value ? [value] : [];
-      },
-    );
+    return parseAllDocuments(plain, { schema: "failsafe", logLevel: "error" }).flatMap((document) => {
+      if (document.errors[0]) throw document.errors[0];
+      const value: unknown = document.toJS();
+      if (isTooDeep(value)) throw new Error(`it nests more than ${MOST_NESTING} levels`);
+      return value ? [value] : [];
+    });
   } catch (error) {
     const cause = firstLine(messageOf(error), 200).replace(/[.:]$/, "");
     throw refusal(`The flow is not valid YAML: ${cause}.`, 'Correct it; quote any text that holds ": " or " #".');
