@@ -11,6 +11,7 @@ import type { DrainActivities } from "../activities/types.ts";
 import type { GitHubActivities } from "../domain/github.ts";
 import {
   beginRound,
+  type Choice,
   choiceKey,
   type Ending,
   endingAfter,
@@ -31,6 +32,8 @@ import { books, causeOf } from "./proxies.ts";
 import { isTimeToRenew } from "./renewal.ts";
 
 const PUSH_GRACE_MS = 15_000;
+/** A search of a large board costs as much as a tenth of a small lane, so lanes that end in quick succession share one. */
+const LOOK_AHEAD = { cards: 10, ms: 2000 };
 const NOT_PUSHED = "Its work is checked, but has no pull request";
 
 /** Each restart of the hub costs an attempt, so there are many. */
@@ -59,6 +62,7 @@ export class LoopDriver {
   private readonly pushes = new Set<CancellationScope>();
   /** The cards that this round has met, as `choiceKey` names them. */
   private met: string[];
+  private next: { choices: Choice[]; until: number } = { choices: [], until: 0 };
   private alarm: { at: number; scope: CancellationScope } | null = null;
   private isDue = false;
 
@@ -163,11 +167,13 @@ export class LoopDriver {
   }
 
   /** Null while Postgres is being rebuilt, after a pause. */
-  private async choose(count: number): ReturnType<typeof books.chooseCards> {
+  private async choose(count: number): Promise<Choice[] | null> {
+    if (this.next.choices.length >= count && Date.now() < this.next.until) return this.next.choices.splice(0, count);
     // A card that had a lane from this loop is not taken again, until somebody edits or moves it.
     const hadLanes = this.state.items.filter(({ as_of, outcome }) => as_of !== null || outcome === "working");
     const except = [...new Set([...this.met, ...hadLanes.map(choiceKey)])];
-    const choices = await books.chooseCards(this.state.settings, except, count);
+    const choices = await books.chooseCards(this.state.settings, except, count + LOOK_AHEAD.cards);
+    this.next = { choices: choices?.splice(count) ?? [], until: Date.now() + LOOK_AHEAD.ms };
     if (!choices) await sleep("1 second", { summary: "Postgres is being rebuilt" });
     return choices;
   }
@@ -217,7 +223,11 @@ export class LoopDriver {
     for (const push of this.pushes) push.cancel();
     await condition(haveAllAnswered);
     this.collect();
-    for (const item of workingItems(this.state)) if (item.as_of === null) this.state = record(this.state, item, null);
+    // A card that never got its lane is one that is left.
+    for (const item of workingItems(this.state).filter(({ as_of }) => as_of === null)) {
+      this.state = record(this.state, item, null);
+      this.met = this.met.filter((key) => key !== choiceKey(item));
+    }
   }
 
   private async endRound(): Promise<void> {

@@ -236,6 +236,9 @@ describe.concurrent("drains", () => {
     await card(repo, "p2", "", { owned_paths: ["p2", "shared"] });
     await start("p1");
     const holder = await atWork("p1");
+    await call("card_edit", { card_id: "p2", labels: ["late"] });
+    await drain(repo, "no-time", { label: "late", timeout_ms: 1000 });
+    expect(await idle("no-time")).toMatchObject({ status: "stopped", report: [] });
     await drain(repo, "paths");
     await until(async () => outcomes(await call("loop_show", { loop_id: "paths" })).p2);
     await answer("p-asks", "Go on.");
