@@ -61,7 +61,8 @@ export function createApps(parts: AppParts): Apps {
       const traces = tracesOf(key);
       // An agent that outlived the hub is still at work, and the end of its run will do this.
       if (!traces || (await hasOtherJobs(jobs, workspace))) return;
-      await clearLeftovers(parts, traces);
+      // What cannot be cleared is scored as the agent's, which is better than a lane that can never go on.
+      await clearLeftovers(parts, traces).catch(parts.onError);
       rmSync(tracesFile(settings.home, key), { force: true });
     });
   }
@@ -73,6 +74,7 @@ export function createApps(parts: AppParts): Apps {
 
   async function serve(call: ToolCall, given: AbortSignal): Promise<unknown> {
     const { key } = call.checkout.workspace;
+    given.throwIfAborted();
     if (shut.has(key)) return NOT_NOW;
     const interruption = new AbortController();
     const signal = AbortSignal.any([given, interruption.signal]);

@@ -125,6 +125,6 @@ export class Session {
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.stopBrowser(), this.stopServer()]);
+    await Promise.all([this.stopBrowser().catch(this.parts.onError), this.stopServer()]);
   }
 }
