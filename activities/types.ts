@@ -21,10 +21,15 @@ import type { Reply } from "../domain/requests.ts";
 import type { Usage } from "../domain/usage.ts";
 import type { Checkout, Commit, MergeConflict, Score, Work, Workspace } from "../domain/workspace.ts";
 
+export interface Claimed {
+  loss: Loss | null;
+  existed: boolean;
+}
+
 /** Quick work on Postgres, run as local activities in the hub. */
 export interface Bookkeeping {
   /** For a lane's first state. It has `existed` already if its workflow was reset to the start. */
-  claimLane(state: LaneState): Promise<{ loss: Loss | null; existed: boolean }>;
+  claimLane(state: LaneState): Promise<Claimed>;
   saveLane(state: LaneState): Promise<Loss | null>;
   admitLane(lane: Applicant, key: string): Promise<Admission>;
   deleteLane(key: string, laneId: string): Promise<void>;
@@ -131,6 +136,18 @@ export interface Reading {
 export interface Shortcuts {
   openAtOnce(checkout: Checkout): Promise<true | null>;
   prepareAtOnce(step: Step, dependencies: Work[]): Promise<Preparation | null>;
+}
+
+/** What the gate said and, if it let the lane through, how the set-up that it began under `turn` has ended. */
+export interface Entry {
+  admission: Admission;
+  turn: string;
+  preparation: Preparation | null;
+}
+
+export interface Arrivals {
+  /** Claims, and goes on as far as it can at once. Without an `entry`, the worktree is still to be made. */
+  arrive(state: LaneState, turn: string): Promise<Claimed & { entry: Entry | null }>;
 }
 
 /** What touches a worktree, and so runs on the machine that holds it. */

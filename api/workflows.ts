@@ -167,7 +167,7 @@ export function createWorkflows(
 
   return {
     openLane(opening, parks) {
-      const input: LaneInput = { kind: "lane", opening, parks };
+      const input: LaneInput = { kind: "lane", opening, parks, at_once: true };
       return openings(() => updateWithStart<OpenReply>("lane", laneOptions(opening), input, OPENED_UPDATE, []));
     },
 

@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
+import { MOST_SPARES } from "../activities/git/spares.ts";
 import { realDatabase, requires, type ScratchRepo, scratchRepo, type TestHub, until } from "../test/support/index.ts";
 import { median, now, report, sample, timed } from "./report.ts";
 import { largeRepo, MANY_FILES, plainGit, realRepo } from "./repos.ts";
@@ -125,7 +126,10 @@ export async function tiny(): Promise<void> {
 
 /** Until the hub has made its spare worktrees, as it has after any pause in a day's work. */
 const sparesReady = (hub: TestHub): Promise<unknown> =>
-  until(() => readdirSync(join(hub.home, "spares")).filter((name) => name.endsWith(".ready")).length >= 2, 300_000);
+  until(
+    () => readdirSync(join(hub.home, "spares")).filter((name) => name.endsWith(".ready")).length >= MOST_SPARES,
+    300_000,
+  );
 
 async function warmLanes(hub: TestHub, way: Way, repo: ScratchRepo, count: number): Promise<[number, number][]> {
   return sample(count, async () => {

@@ -15,9 +15,13 @@ export type Reply<T = unknown> = { refusal: Refusal } | ({ refusal: null } & T);
 
 export const ACCEPTED = { refusal: null } as const;
 
-/** A lane of a plan `parks` if its worktree cannot be made, since the plan needs all its lanes; any other is refused. */
+/**
+ * A lane of a plan `parks` if its worktree cannot be made, since the plan needs all its lanes; any other is refused.
+ * A history without `at_once` began with an activity for each of its first moves.
+ */
 export type LaneInput =
-  { kind: "lane"; opening: LaneOpening; parks: boolean } | { kind: "continued_lane"; state: LaneState; seen: string[] };
+  | { kind: "lane"; opening: LaneOpening; parks: boolean; at_once?: true }
+  | { kind: "continued_lane"; state: LaneState; seen: string[] };
 
 export interface Receipt {
   delivery: Delivery;

@@ -1,4 +1,5 @@
 import { condition } from "@temporalio/workflow";
+import type { Claimed, Entry } from "../activities/types.ts";
 import { conflict, type Refusal } from "../domain/errors.ts";
 import type { LaneCommand, LaneEvent, LaneSignal, Removal } from "../domain/lane-events.ts";
 import { findMessage } from "../domain/lane-inbox.ts";
@@ -29,6 +30,8 @@ export class LaneDriver {
   private agentsTurn: string | null = null;
   /** The message for which the last step was stopped. */
   private stoppedFor: LaneMessage | undefined;
+  /** What its arrival has done at the gate already. The gate is its next move, before any message. */
+  entry: Entry | null = null;
   private nudged = false;
   /** After a reset, an agent that this history knows nothing of may be at work. */
   private mayHaveStrays = false;
@@ -59,10 +62,16 @@ export class LaneDriver {
   }
 
   /** Claims the lane's paths and makes its worktree. A refusal leaves nothing behind. */
-  async open(parks: boolean): Promise<Refusal | null> {
-    const { refusal, existed } = await this.record.begin();
+  async open({ parks, at_once }: { parks: boolean; at_once?: boolean }): Promise<Refusal | null> {
+    const arrive = async (state: LaneState): Promise<Claimed> => {
+      const arrival = await books.arrive(state, nonce());
+      this.entry = arrival.entry;
+      return arrival;
+    };
+    const isDirect = at_once && !this.state.placement && !this.mailbox.next;
+    const { refusal, existed } = await this.record.begin(isDirect ? arrive : books.claimLane);
     if (refusal || this.state.status !== "pending") return refusal;
-    const event = await takeStep(this.state, NO_GRANT, nonce());
+    const event: LaneEvent = this.entry ? { type: "opened" } : await takeStep(this.state, NO_GRANT, nonce());
     if (event.type !== "fault" || parks || existed) {
       this.record.apply(event);
       return null;
@@ -75,11 +84,13 @@ export class LaneDriver {
   async waitAtGate(): Promise<void> {
     // The gate reads rows, so what the last run cost, and any usage limit that it met, must be there first.
     if (this.record.hasUnsavedRun) await this.record.save();
-    this.nudged = false;
-    const admission = await books.admitLane(applicantOf(this.state), this.state.key);
+    const { entry } = this;
+    this.entry = null;
+    if (!entry) this.nudged = false;
+    const admission = entry?.admission ?? (await books.admitLane(applicantOf(this.state), this.state.key));
     this.grant = admission;
     this.record.apply({ type: "gate", admission });
-    if (this.state.status === "running" && this.state.step === "prepare") await this.prepareAtOnce(admission);
+    if (this.state.status === "running" && this.state.step === "prepare") await this.prepareAtOnce(admission, entry);
     await this.record.save();
     // Straight on, since a message that came meanwhile must find a step that it can stop.
     if (this.begunTurn && this.state.status === "running") return this.work();
@@ -91,9 +102,11 @@ export class LaneDriver {
     else await condition(mayHaveOpened, Math.max(1, admission.retry_at - Date.now()), { summary: "Usage limit" });
   }
 
-  private async prepareAtOnce({ dependencies }: Grant): Promise<void> {
-    const turn = nonce();
-    const preparation = await shortcuts.prepareAtOnce(stepOf(this.state, turn), dependencies);
+  private async prepareAtOnce({ dependencies }: Grant, entry: Entry | null): Promise<void> {
+    const turn = entry?.turn ?? nonce();
+    const preparation = entry
+      ? entry.preparation
+      : await shortcuts.prepareAtOnce(stepOf(this.state, turn), dependencies);
     this.begunTurn = preparation ? null : turn;
     if (preparation) this.record.apply({ type: "prepared", preparation });
   }

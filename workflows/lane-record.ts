@@ -1,4 +1,5 @@
 import { ApplicationFailure, setCurrentDetails, upsertSearchAttributes } from "@temporalio/workflow";
+import type { Claimed } from "../activities/types.ts";
 import type { Refusal } from "../domain/errors.ts";
 import type { LaneEvent, Loss } from "../domain/lane-events.ts";
 import type { LaneState } from "../domain/lane-state.ts";
@@ -41,9 +42,9 @@ export class LaneRecord {
   }
 
   /** Claims a new lane's id and paths. */
-  async begin(): Promise<{ refusal: Refusal | null; existed: boolean }> {
+  async begin(claim: (state: LaneState) => Promise<Claimed>): Promise<{ refusal: Refusal | null; existed: boolean }> {
     this.apply({ type: "sync" });
-    const { loss, existed } = await books.claimLane(this.state);
+    const { loss, existed } = await claim(this.state);
     if (loss?.type === "id_lost" || (loss?.type === "claim_lost" && !existed))
       return { refusal: loss.refusal, existed };
     // Temporal's listing hears of it with its next state, which is most often in this same task.

@@ -49,7 +49,7 @@ export async function lane(input: LaneInput | undefined): Promise<Holding> {
 
   return CancellationScope.nonCancellable(async (): Promise<Holding> => {
     if (isNew) {
-      const refusal = await driver.open(input.parks);
+      const refusal = await driver.open(input);
       opened = refusal ? { refusal } : { refusal: null, key, fingerprint };
       if (refusal) {
         await mailbox.drain(async () => ({ refusal }));
@@ -59,7 +59,8 @@ export async function lane(input: LaneInput | undefined): Promise<Holding> {
 
     while (!driver.state.torn_down) {
       const { status } = driver.state;
-      if (mailbox.next) await mailbox.answerNext(driver.answer);
+      if (driver.entry) await driver.waitAtGate();
+      else if (mailbox.next) await mailbox.answerNext(driver.answer);
       else if (status !== "running" && (wasCancelled || isTimeToRenew())) {
         const seen = await mailbox.drain(driver.answer);
         if (!driver.state.torn_down)

@@ -12,7 +12,7 @@ import { INDEX_SETTLES_MS, REFRESH_INDEX, snapshotIndex } from "./snapshots.ts";
 
 export const PARALLEL = "checkout.workers=0";
 
-const SPARES_PER_REPOSITORY = 2;
+export const MOST_SPARES = 8;
 const MOST_REPOSITORIES = 4;
 const EXPIRY_MS = 3_600_000;
 const QUIET_MS = 500;
@@ -32,6 +32,8 @@ export interface Spares {
 
 interface Dependencies {
   folder: string;
+  /** How many lanes can run at once, and so how many spares a burst of them can use. */
+  capacity?: number;
   git: Git;
   filterGuard: FilterGuard;
   /** Adds installed packages, if they can be had without running anything. */
@@ -44,7 +46,7 @@ interface Pool {
   timer?: NodeJS.Timeout;
 }
 
-export function createSpares({ folder, git, filterGuard, warm, onError }: Dependencies): Spares {
+export function createSpares({ folder, capacity = 2, git, filterGuard, warm, onError }: Dependencies): Spares {
   const inBackground = pLimit(1);
   const discard = (path: string): Promise<void> => rm(path, { recursive: true, force: true }).catch(onError);
   const pools = new LRUCache<string, Pool>({
@@ -73,7 +75,7 @@ export function createSpares({ folder, git, filterGuard, warm, onError }: Depend
 
   async function fill(pool: Pool, checkout: Checkout): Promise<void> {
     const isWanted = (): boolean => pools.peek(checkout.workspace.common_dir) === pool;
-    while (isWanted() && !pool.timer && pool.spares.length < SPARES_PER_REPOSITORY) {
+    while (isWanted() && !pool.timer && pool.spares.length < Math.min(capacity, MOST_SPARES)) {
       const path = join(folder, randomBytes(6).toString("hex"));
       try {
         await make(checkout, path);

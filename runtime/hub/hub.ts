@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import type { Logger } from "pino";
+import { createArrivals } from "../../activities/arrival.ts";
 import { createBooks } from "../../activities/books/index.ts";
 import { createHost } from "../../activities/host/index.ts";
 import { createNotifier } from "../../activities/notify/index.ts";
@@ -76,6 +77,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
   const parts = assembleHost(settings, exec, log, {
     laneAccess: (laneId) => ({ HUB_URL: hubUrl, LANEWARD_TOKEN: laneToken(token, laneId) }),
     reportDoing: feed.reportDoing,
+    capacity: config.activeLimit,
   });
   parts.secrets.learn([token]);
   const host = createHost(parts);
@@ -160,6 +162,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
     temporal.createWorker({
       ...books.activities,
       ...host.activities,
+      ...createArrivals(books.activities, host.activities),
       ...hosts.activities,
       ...github.activities,
       ...board.activities,

@@ -39,7 +39,7 @@ test("a lane takes a spare checkout, caught up to its base, with packages and wi
   expect((await run(repo, "first", "echo x > first/a; echo edited > node_modules/lib/index.js")).status).toBe(
     "completed",
   );
-  await until(() => spares().length === 2);
+  await until(() => spares().length === 3);
   const inodes = spares().map((spare) => statSync(join(spare, "same.txt")).ino);
   expect(repo.git("worktree", "list").split("\n")).toHaveLength(2);
   repo.write({ "changed.txt": "new" });
