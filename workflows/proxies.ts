@@ -7,10 +7,17 @@ import { RemoteHost } from "./remote.ts";
 
 export { causeOf } from "./failures.ts";
 
-import type { BoardBookkeeping, Bookkeeping, HostActivities, PlanActivities, Shortcuts } from "../activities/types.ts";
+import type {
+  Arrivals,
+  BoardBookkeeping,
+  Bookkeeping,
+  HostActivities,
+  PlanActivities,
+  Shortcuts,
+} from "../activities/types.ts";
 
 /** Rides out half an hour without Postgres. After that the workflow fails, and its lane shows as stranded. */
-export const books = proxyLocalActivities<Bookkeeping & BoardBookkeeping>({
+export const books = proxyLocalActivities<Bookkeeping & BoardBookkeeping & Arrivals>({
   startToCloseTimeout: "2 minutes",
   retry: { initialInterval: "50 ms", maximumInterval: "1 second", maximumAttempts: 1800 },
 });

@@ -24,7 +24,7 @@ export function assembleHost(
   settings: HostSettings,
   exec: Exec,
   log: Logger,
-  hub: Pick<HostParts, "laneAccess" | "reportDoing">,
+  { capacity, ...hub }: Pick<HostParts, "laneAccess" | "reportDoing"> & { capacity: number },
 ): HostParts {
   const secrets = createSecrets(settings);
   const git = createGit({ exec, variables: settings.variables });
@@ -36,6 +36,7 @@ export function assembleHost(
   const repositories = createRepositories(git, settings.worktreeRoot);
   const spares = createSpares({
     folder: join(settings.home, "spares"),
+    capacity,
     git,
     filterGuard,
     warm: async (folder, { workspace, base }) =>

@@ -92,6 +92,7 @@ export async function startWorker(config: WorkerConfig, progress: (text: string)
       LANEWARD_TOKEN: withPin(hostedLaneToken(bearer, laneId), pin),
     }),
     reportDoing: (laneId, text) => void (text === null ? doing.delete(laneId) : doing.set(laneId, text)),
+    capacity: config.capacity,
   });
   await parts.jobs.confinement();
   const offer: Offer = {
