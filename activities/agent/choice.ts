@@ -78,7 +78,7 @@ export function starter(program: string): string[] {
   return [process.execPath, "--import", loader.href, program];
 }
 
-const HANDS_OVER = /^\s*exec\b.*[\s"'/](claude(\.exe)?|claude-code\/cli\.js)["']?\s.*"\$@"/m;
+const HANDS_OVER = /^\s*exec\b.*[\s"'/](claude(\.exe)?|claude-code\/cli\.js)["']?\s.*"\$@"[ \t]*$/m;
 
 /**
  * Whether the program leaves its input to the agent itself. A script of the user's may first read it to the end, as

@@ -29,11 +29,15 @@ function offeredIn(feed: Feed): string[] {
 }
 
 /** Collects the offered messages that the agent says it has taken. */
-export function receipts(plan: RunPlan, feed: Feed): { taken: string[]; onTook(tag: string): string | undefined } {
+export function receipts(
+  plan: RunPlan,
+  feed: Feed,
+): { taken: string[]; tookPrompt(): boolean; onTook(tag: string): string | undefined } {
   const taken: string[] = [];
-  const seen = new Set([tagOf(plan, "")]);
+  const seen = new Set<string>();
   return {
     taken,
+    tookPrompt: () => seen.has(tagOf(plan, "")),
     onTook(tag) {
       if (seen.has(tag)) return undefined;
       seen.add(tag);

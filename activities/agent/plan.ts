@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { HostSettings, Variables } from "../../domain/settings.ts";
 import type { Jobs, Secrets, WorkspaceFolders } from "../process/types.ts";
+import { openQuestionNotice } from "./asking.ts";
 import { choose, isAgentItself, starter } from "./choice.ts";
 import { covers } from "./covers.ts";
 import { replaceFile } from "./files.ts";
@@ -68,12 +69,13 @@ export async function planRun(dependencies: Dependencies, request: AgentRequest,
   const { settings, jobs } = dependencies;
   const chosen = choose(settings.agent, request);
   const { workspace, access, budgetUsd, talk, effort = null, resultSchema } = request;
-  const ending = resultSchema ? resultInstruction(resultSchema) : "";
-  const prompt = request.prompt + ending;
   const judges = !talk && access === "read";
   const folders = jobs.folders(workspace, judges);
   if (judges)
     await Promise.all([jobs.clearApart(workspace), rm(agentHome(folders, true), { recursive: true, force: true })]);
+  const notice = talk ? openQuestionNotice(folders, dependencies.secrets) : "";
+  const ending = notice + (resultSchema ? resultInstruction(resultSchema) : "");
+  const prompt = request.prompt + ending;
   const unconfined: Guard = settings.sandbox === "off" ? "nobody" : "agent";
   const guard = (await jobs.confinement()) === "bubblewrap" ? "bubblewrap" : unconfined;
   const start = starter(chosen.program);

@@ -5,7 +5,7 @@ import { addUsage, NO_USAGE } from "../../domain/usage.ts";
 import type { Workspace } from "../../domain/workspace.ts";
 import { findProgram, isSecretName } from "../process/index.ts";
 import type { JobResult, Jobs } from "../process/types.ts";
-import { askingNote, questionsPath, withToolQuestions } from "./asking.ts";
+import { askingNote, forgetQuestions, questionsPath, withToolQuestions } from "./asking.ts";
 import { gitShimPath, readGitRefusals, writeGitShim } from "./git-shim.ts";
 import { wellFormed } from "./lines.ts";
 import { type Heard, listen } from "./listener.ts";
@@ -32,6 +32,7 @@ interface Ended {
   resumed: AgentSession | null;
   /** The messages that it took during its turn. */
   taken: string[];
+  tookPrompt: boolean;
   result?: unknown;
 }
 
@@ -42,7 +43,7 @@ async function runProcess(running: Running, resume: RunPlan["resume"]): Promise<
   const { workspace, onDoing } = request;
   const name = jobName(plan.run_id, resume ? "resume" : "fresh");
   const feed = jobs.feed(workspace, name);
-  const { taken, onTook } = receipts(plan, feed);
+  const { taken, tookPrompt, onTook } = receipts(plan, feed);
   const onResult = (): void => (plan.isFed ? feed.close() : undefined);
   const listener = listen({ plan, before: resumed?.usage ?? NO_USAGE, transcript, secrets, onDoing, onTook, onResult });
   const folders = jobs.folders(workspace, plan.judges);
@@ -75,9 +76,12 @@ async function runProcess(running: Running, resume: RunPlan["resume"]): Promise<
       throw error;
     });
   const heard = listener.end();
-  const questions = questionsPath(folders, plan.run_id);
-  const outcome = judge(plan, job, heard, (spoken) => withToolQuestions(spoken, questions, secrets));
-  return { job, heard, outcome, resumed, taken };
+  // A run that failed before it reached its model leaves an earlier run's question for the next.
+  const mayAsk = plan.inPrompt && (!plan.preset || heard.progressed || job.exitCode === 0);
+  const outcome = judge(plan, job, heard, (spoken) =>
+    mayAsk ? withToolQuestions(spoken, questionsPath(folders), secrets) : spoken,
+  );
+  return { job, heard, outcome, resumed, taken, tookPrompt: tookPrompt() };
 }
 
 async function converse(running: Running): Promise<Ended> {
@@ -90,9 +94,10 @@ async function converse(running: Running): Promise<Ended> {
   return runProcess(running, null);
 }
 
-function sessionAfter(plan: RunPlan, { heard, resumed }: Ended): AgentSession | null {
+function sessionAfter(plan: RunPlan, { job, heard, resumed, tookPrompt }: Ended): AgentSession | null {
   // Unless the model was at least called, the conversation may not hold this run's prompt.
-  const holdsPrompt = heard.progressed || (resumed && heard.obstacle);
+  const wasCalling = heard.obstacle || (tookPrompt && heard.sessionId && job.end === "stopped");
+  const holdsPrompt = heard.progressed || (resumed && wasCalling);
   const id = heard.sessionId ?? resumed?.id;
   if (!plan.preset || !id || !holdsPrompt) return null;
   return { agent: plan.preset, id, usage: heard.totals ?? resumed?.usage ?? NO_USAGE };
@@ -230,11 +235,13 @@ export async function runAgent(dependencies: Dependencies, request: AgentRequest
   if (request.signal.aborted) return neverStarted(runId);
   const realGit = findProgram("git", settings.variables.PATH ?? "");
   if (realGit === null) throw cannotStart("git was not found on PATH");
+  const last = newest === null ? null : records.read(newest);
+  if (last && "result" in last && last.turn && last.result.outcome === "asked") forgetQuestions(folders);
   const plan = await planRun(dependencies, request, runId);
   writeGitShim(jobs.folders(workspace, plan.judges), runId, realGit);
   if (request.talk) {
     writeOwnCommand(folders);
-    askingNote.write(workspace, questionsPath(folders, runId));
+    askingNote.write(workspace, questionsPath(folders));
   }
   records.write(runId, { plan });
   return follow(dependencies, request, plan, false);

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { invalid, Refused } from "../../domain/errors.ts";
+import { conflict, invalid, Refused } from "../../domain/errors.ts";
 import type { Lane } from "../../domain/lane.ts";
 import { findMessage } from "../../domain/lane-inbox.ts";
 import type { NewMessage } from "../../domain/messages.ts";
@@ -15,15 +15,32 @@ import { commandLane } from "./lane-changes.ts";
 
 const newMessageId = (): string => `m-${randomBytes(8).toString("hex")}`;
 
+/** A sender cannot change the paths that are in conflict, and a peer may not learn who holds them. */
+function forSender(error: unknown, laneId: string, from: string | null): unknown {
+  if (!(error instanceof Refused) || error.refusal.code !== "path_conflict") return error;
+  if (from !== null) return new Refused(conflict(`Lane ${laneId} cannot be woken now.`, "Go on without it."));
+  const hint = `Send it again once lane ${error.refusal.conflicting_lane_id} is finished, or cancel that lane.`;
+  return new Refused({ ...error.refusal, hint });
+}
+
 export function messageHandlers(api: ApiDependencies): Handlers<keyof typeof messageOperations> {
   const { database, machine } = api;
 
   /** Postgres holds neither a NUL nor half a surrogate pair. */
-  const storable = (text: string): string => machine.mask(text.replace(/[\0\p{Cs}]/gu, "").replace(/\r\n?/g, "\n"));
+  function storable(text: string): string {
+    const kept = text.replace(/[\0\p{Cs}]/gu, "").replace(/\r\n?/g, "\n");
+    if (kept.trim() === "") throw invalid("text", "text must not be empty.", "Correct text, then try again.");
+    return machine.mask(kept);
+  }
 
   async function send(lane_id: string, message: NewMessage): Promise<OutputOf<"lane_send">> {
     const { message_id, text } = message;
-    const { status } = await commandLane(api, lane_id, { type: "send", message: { ...message, text: storable(text) } });
+    const { status } = await commandLane(api, lane_id, {
+      type: "send",
+      message: { ...message, text: storable(text) },
+    }).catch((error: unknown) => {
+      throw forSender(error, lane_id, message.from);
+    });
     const delivery = findMessage((await requireLane(api, lane_id)).state, message_id)?.delivery ?? "next_turn";
     return { lane_id, message_id, delivery, status };
   }

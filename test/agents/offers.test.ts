@@ -70,6 +70,13 @@ describe.concurrent("messages for a running agent", () => {
     expect(await running).toMatchObject({ outcome: "done", heard: ["p"] });
   });
 
+  test("a wrapper that hands over with other input gets an end to its own", async () => {
+    const program = executable("claude", `#!/bin/sh\n${DONE}`);
+    const bin = executable("logger", `#!/bin/sh\ncat > prompt\nexec ${program} "$@" < prompt\n`);
+    const { run } = bench({ agent: { preset: "claude", bin }, sandbox: "off" });
+    expect(await run("Go.", { talk })).toMatchObject({ outcome: "done" });
+  });
+
   test("those in a prompt that never reached the model are not heard", async () => {
     const { run } = bench({ agent: { preset: "claude", bin: standIn() } });
     const refusal = emit(claudeSays.init(), claudeSays.result({ is_error: true, result: "Not logged in" }));
@@ -111,6 +118,10 @@ describe("a result", () => {
 
   test.each([
     ["Done.", "did not end"],
+    ['```\n{"n": 1}\n```\nMy result:\n{"n": 2,}', "did not end"],
+    ['```\n{"n": 1}\n```\n```\n{"n": 2,}\n```', "did not end"],
+    ['{"n": 9007199254740993}', "2^53"],
+    ['{"n": "\\ud800"}', "Unicode"],
     ['{"n": 1', "did not end"],
     ['{"n": 1}\nBut I was wrong.', "did not end"],
     ['{"n": 1.5, "m": 2}', 'additional properties "m"; result/n must be integer'],
@@ -118,6 +129,12 @@ describe("a result", () => {
     [JSON.stringify("x".repeat(70_000)), "64 KiB"],
   ])("is refused (%#)", async (message, cause) => {
     expect(await readResult(schema, message)).toEqual({ problem: expect.stringContaining(cause) });
+  });
+
+  test("may have a schema that uses a large definition many times", async () => {
+    const many = (each) => ({ properties: Object.fromEntries(Array.from({ length: 120 }, (_, n) => [`p${n}`, each])) });
+    const large = { $defs: { d: many({ type: "string" }) }, ...many({ $ref: "#/$defs/d" }) };
+    expect(await readResult(large, '{"p1": {"p2": 3}}')).toEqual({ problem: expect.stringContaining("result/p1/p2") });
   });
 
   test("is checked by formats, by the draft that is named, and within a time", async () => {
@@ -132,8 +149,14 @@ describe("a result", () => {
     });
   });
 
-  test.each([{ required: "n" }, { $ref: "other.json" }, { pattern: "(" }, { $async: true }, { $schema: "draft-04" }])(
-    "has no schema in %j",
-    (bad) => expect(assertUsableSchema(bad)).rejects.toMatchObject({ refusal: { field: "result_schema" } }),
+  test.each([
+    { required: "n" },
+    { $ref: "other.json" },
+    { $ref: "#" },
+    { pattern: "(" },
+    { $async: true },
+    { $schema: "draft-04" },
+  ])("has no schema in %j", (bad) =>
+    expect(assertUsableSchema(bad)).rejects.toMatchObject({ refusal: { field: "result_schema" } }),
   );
 });

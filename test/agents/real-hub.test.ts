@@ -121,6 +121,14 @@ test("the real claude loses no message that comes as its turn ends, and resumes 
   expect(await settled("late")).toMatchObject({ status: "completed", unread: 0, usage: replies(4) });
   const { body } = model.requests.at(-1);
   expect([times(body, "Late-word"), times(body, "Later-word")]).toEqual([1, 1]);
+
+  // Interrupted before its model has answered, it already holds the message.
+  model.script({ hang: true }, { say: "Both." });
+  await send("late", "Unanswered-word");
+  await until(() => model.requests.length === 1);
+  expect(await send("late", "Urgent-word", { interrupt: true })).toMatchObject({ delivery: "interrupted" });
+  expect(await settled("late")).toMatchObject({ status: "completed", unread: 0 });
+  expect(model.requests[1].body.match(/U\w+-word/g)).toEqual(["Unanswered-word", "Urgent-word"]);
 });
 
 test.each(AGENT_NAMES)("the real %s calls the lane's tools, even in a run that only reads", async (agent) => {

@@ -16,7 +16,7 @@ import {
 let hub: TestHub;
 let repo: ScratchRepo;
 const closing = [];
-const { call, create, hold, read, release, run, show, spec, wait } = driving(() => hub);
+const { answer, call, create, hold, read, release, run, show, spec, wait } = driving(() => hub);
 
 beforeAll(async () => {
   repo = scratchRepo({ manifest: { checks: { lane: [{ name: "ok", command: ["true"] }] } } });
@@ -116,6 +116,32 @@ describe.concurrent("messages", () => {
     const all = await hub.cli(["lane", "wait", "cut", "held", "--timeout", "0s", "--exit-status", "--json"]);
     expect([all.code, JSON.parse(all.stdout)]).toMatchObject([1, { timed_out: true, ready: ["cut"] }]);
     expect((await call("lane_turns", { lane_id: "cut" })).map(({ outcome }) => outcome)).toEqual(["done", "stopped"]);
+  });
+
+  test("a question outlasts an interruption, and is asked once", async () => {
+    const me = await inside("doubt");
+    await me.call("ask_human", { question: "May I drop the table?" });
+    await send("doubt", script('cp "$PROMPT" doubt/prompt'), { interrupt: true });
+    expect((await wait("doubt")).question).toMatchObject({ question: "May I drop the table?" });
+    expect(read(me.lane, "doubt/prompt")).toContain("It has not been answered");
+    await answer("doubt", "No.");
+    expect((await wait("doubt")).status).toBe("completed");
+  });
+
+  test("a peer neither learns who holds a lane's paths, nor takes a person's room", async () => {
+    await run(repo, "woken", "touch woken/a", { groups: ["h"] });
+    await run(repo, "waker", "exit 10", { groups: ["h"] });
+    await run(repo, "stranger", "rmdir stranger; exit 10", { owned_paths: ["woken/b"] });
+    const { body } = await hub.http("POST", "/lanes/waker/peers/messages", { to: "woken", text: "Wake up." });
+    expect([body.code, JSON.stringify(body).includes("stranger")]).toEqual(["conflict", false]);
+    await expect(send("woken", "Wake up.")).rejects.toMatchObject({ refusal: { conflicting_lane_id: "stranger" } });
+
+    const flood = () =>
+      call("peer_send", { lane_id: "woken", to: "waker", text: "語".repeat(LIMITS.peerMessageLength) });
+    await Promise.all([flood(), flood()]);
+    await expect(flood()).rejects.toThrow("too much from peers");
+    expect(await send("waker", "x".repeat(LIMITS.messageLength))).toMatchObject({ delivery: "next_turn" });
+    await expect(send("waker", "\0")).rejects.toThrow("must not be empty");
   });
 
   test("a result that does not fit goes back to the agent, and a bad schema is refused", async () => {
