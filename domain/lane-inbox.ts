@@ -35,6 +35,11 @@ export function messageRefusal(state: LaneState, message: NewMessage): Refusal |
     if (earlier.text === message.text && earlier.from === message.from) return null;
     return conflict(`Message ${message.message_id} was already sent, with other text.`, "Give this one a new id.");
   }
+  // Peers have a share of the room, so that they cannot shut a person out.
+  const fromPeers = [...unreadOf(state), message].filter(({ from }) => from !== null);
+  if (message.from !== null && jsonBytes(fromPeers) > LIMITS.peerMessagesBytes) {
+    return conflict(`Lane ${state.spec.lane_id} has too much from peers that it has not read.`, "Go on without it.");
+  }
   if (jsonBytes([...unreadOf(state), message]) > LIMITS.messagesBytes) {
     const error = `The unread messages of lane ${state.spec.lane_id} would pass the limit of ${LIMITS.messagesBytes / 1024} KiB.`;
     return { code: "too_large", field: "text", error, hint: "Wait until its agent has taken those before it." };
@@ -48,15 +53,18 @@ export function isInterruption(state: LaneState, message: NewMessage): boolean {
   return isNew && message.interrupt && message.from === null && state.step !== "prepare";
 }
 
-/** The oldest that were heard make room. */
+/** The oldest that were heard make room, peers' before a person's. */
 function withMessage(earlier: readonly Message[], added: Message): Message[] {
   let excess = jsonBytes([...earlier, added]) - LIMITS.messagesBytes;
-  const kept = earlier.filter((message) => {
-    if (excess <= 0 || message.heard_in === null) return true;
-    excess -= jsonBytes(message);
-    return false;
-  });
-  return [...kept, added];
+  const heard = earlier.filter(({ heard_in }) => heard_in !== null);
+  const gone = heard
+    .toSorted((a, b) => Number(a.from === null) - Number(b.from === null))
+    .filter((message) => {
+      if (excess <= 0) return false;
+      excess -= jsonBytes(message);
+      return true;
+    });
+  return [...earlier.filter((message) => !gone.includes(message)), added];
 }
 
 export const nextRun = ({ step }: LaneState): LaneState["step"] =>

@@ -19,6 +19,7 @@ export const LIMITS = {
   messageLength: 64_000,
   messagesBytes: 256 * KIB,
   peerMessages: 20,
+  peerMessagesBytes: 64 * KIB,
   peerMessageLength: 8000,
   reports: 50,
   reportsBytes: 64 * KIB,
