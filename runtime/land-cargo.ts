@@ -6,7 +6,9 @@ import { combine } from "../activities/git/merging.ts";
 import { commitTree, readObjects, resolveCommit } from "../activities/git/objects.ts";
 import type { HubClient } from "../api/client.ts";
 import { messageOf } from "../domain/errors.ts";
+import { inertTitle } from "../domain/github.ts";
 import { listed } from "../domain/text.ts";
+import { unless } from "../domain/unless.ts";
 import { type Commit, describeConflict, type Work } from "../domain/workspace.ts";
 import { refuse } from "./land-checkout.ts";
 
@@ -60,8 +62,11 @@ async function laneCargo(client: HubClient, lane_id: string): Promise<Cargo> {
     throw refuse(`Lane ${lane_id} is stale: a lane that it was built on has gone on since.`, hint);
   }
   requireRepository(lane.repo);
-  const message = lane.title.replace(/^#+\s*/, "") || `Lane ${lane_id}`;
-  const { repo, base, created_at } = lane;
+  const { repo, base, created_at, card_id } = lane;
+  const card = card_id ? await unless("not_found", client.call("card_show", { card_id })) : null;
+  const title = card?.title ?? lane.title.replace(/^#+\s*/, "");
+  // A card's words may be a stranger's, from an issue.
+  const message = (card_id ? inertTitle(title) : title) || `Lane ${lane_id}`;
   return { name: `lane ${lane_id}`, repo, message, works, lanes: changing(works), base, created_at, notes: [] };
 }
 

@@ -27,7 +27,7 @@ export async function importCards(session: Session, label: string, flags: Import
     token || apiUrl
       ? await (await import("../../runtime/github/import.ts")).importIssues(actor, request)
       : await session.client.call("card_import", request);
-  session.answer(result, ({ project, created, existing, more, skipped, landed }) => [
+  session.answer(result, ({ project, created, existing, more, skipped, landed, warnings }) => [
     created.length + existing + skipped.length === 0
       ? `${project} has no open issue with the label ${request.label}.`
       : `Made ${created.length > 0 ? counted(created.length, "card") : "no card"} from ${project}${existing ? `; ${counted(existing, "issue")} had one already` : ""}.`,
@@ -38,6 +38,7 @@ export async function importCards(session: Session, label: string, flags: Import
       ),
     created.length > SHOWN && `And ${created.length - SHOWN} more.`,
     ...skipped.map(({ issue, reason }) => hanging(`Issue #${issue} is left out: `, reason)),
+    ...warnings.map((warning) => hanging("Note: ", warning)),
     more && "There are more issues. Import again for them.",
     landed.length > 0 && `Merged, and now done: ${listed(landed)}.`,
     created.length > 0 && next("card list"),

@@ -118,6 +118,7 @@ export function showImport(filter: BoardFilter): void {
         existing > 0 && `${counted(existing, "issue")} had one already.`,
         landed.length > 0 && `${counted(landed.length, "card")} went to done.`,
         ...skipped.slice(0, 3).map(({ issue, reason }) => `Issue ${issue} is left out: ${reason}`),
+        ...result.warnings.slice(0, 1),
         more && "Import again for the rest.",
       ];
       return news.filter(Boolean).join(" ");

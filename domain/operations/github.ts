@@ -27,6 +27,7 @@ export const gitHubOperations = {
       more: z.boolean().describe("It stopped at max_items; import again for the rest"),
       skipped: z.array(z.object({ issue: z.number(), reason: z.string() })),
       landed: z.array(z.string()).describe("Cards whose pull request was found merged"),
+      warnings: z.array(z.string()),
     }),
   }),
 };

@@ -61,6 +61,13 @@ export async function fetchRef(
   return tip;
 }
 
+export async function fetchBase(project: Project, base: string): Promise<Commit> {
+  const { name } = project.remote;
+  const tip = await fetchRef(project, name, `refs/heads/${base}`);
+  if (!tip) throw refuse(`The remote ${name} has no branch ${base}.`, "Push it, or name another with --base.");
+  return tip;
+}
+
 /** The newest record of this cargo that a branch names. */
 export async function recordOn({ repo, git }: Project, cargo: Cargo, tip: Commit): Promise<WorkRecord | null> {
   const log = ["log", "--no-show-signature", "--format=%B", "--max-count=1000", tip.commit, "--"];

@@ -27,13 +27,14 @@ async function cardsIn(client: HubClient, repo: string): Promise<Card[]> {
 async function landIfMerged(project: Project, client: HubClient, card: Card, repoUrl: string): Promise<boolean> {
   const { github, at, git } = project;
   const pull_number = numbersIn(card.links, repoUrl, "pull").at(-1);
-  if (!pull_number || !card.lane_id) return false;
+  const lane = card.lanes.findLast(({ lane_type, status }) => lane_type === "write" && status === "completed");
+  if (!pull_number || !lane) return false;
   const found = await unless(
     "not_found",
     github.request("GET /repos/{owner}/{repo}/pulls/{pull_number}", { ...at, pull_number }),
   );
   if (!found?.data.merged_at) return false;
-  const target: Target = { lane_id: card.lane_id };
+  const target: Target = { lane_id: lane.lane_id };
   const cargo = await unless("conflict", loadCargo(client, git, target));
   const merged = cargo && (await mergedWork(project, cargo, found.data));
   if (!merged) return false;
@@ -65,6 +66,7 @@ export async function importIssues(actor: Actor, request: RequestOf<"card_import
     more: false,
     skipped: [],
     landed: [],
+    warnings: [],
   };
   const seen = new Set<number>();
   const query = { ...at, labels: label, state: "open", sort: "created", direction: "asc", per_page: 100 } as const;
@@ -111,7 +113,15 @@ export async function importIssues(actor: Actor, request: RequestOf<"card_import
   }
 
   const inReview = cards.filter((card) => card.column === "review");
-  for (const card of inReview)
-    if (await landIfMerged(project, client, card, about.html_url)) result.landed.push(card.card_id);
+  for (const card of inReview) {
+    try {
+      if (await landIfMerged(project, client, card, about.html_url)) result.landed.push(card.card_id);
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      result.warnings.push(`Whether the pull request of card ${card.card_id} is merged is not known. ${error.message}`);
+      // What keeps one from GitHub keeps the rest too, and asking on under a rate limit earns a ban.
+      if (error.refusal.code === "unavailable") break;
+    }
+  }
   return result;
 }

@@ -6,13 +6,13 @@ import { resolveCommit } from "../../activities/git/objects.ts";
 import { patchText } from "../../activities/git/patches.ts";
 import { digest } from "../../activities/records.ts";
 import { invalid } from "../../domain/errors.ts";
-import { inertTitle, pullRequestBody } from "../../domain/github.ts";
+import { pullRequestBody } from "../../domain/github.ts";
 import { firstLine } from "../../domain/text.ts";
 import type { Commit } from "../../domain/workspace.ts";
 import type { Preview } from "../land.ts";
 import { applyCargo, type Cargo, fewAtOnce, loadCargo, reportLanded, type Target } from "../land-cargo.ts";
 import { refuse } from "../land-checkout.ts";
-import { fetchRef, pushCommit, recordOn, updatedTree, writeRecord } from "./branch.ts";
+import { fetchBase, fetchRef, pushCommit, recordOn, updatedTree, writeRecord } from "./branch.ts";
 import { ensure } from "./client.ts";
 import { cardsOf, issuesOf, linkPull } from "./links.ts";
 import { type Actor, openProject, type Project } from "./project.ts";
@@ -45,7 +45,8 @@ export interface Proposal extends Preview {
   base: string;
   /** There is something to push or to open. */
   isNews: boolean;
-  publish(): Promise<Published>;
+  /** Once it is called off, it starts no push and opens nothing. */
+  publish(calledOff?: AbortSignal): Promise<Published>;
 }
 
 async function chooseBranch({ git, repo }: Project, target: Target, cargo: Cargo, typed?: string): Promise<string> {
@@ -61,11 +62,9 @@ async function chooseBranch({ git, repo }: Project, target: Target, cargo: Cargo
 async function planCommit(project: Project, cargo: Cargo, { base, branch }: { base: string; branch: string }) {
   const { git, repo, remote, pushRemote } = project;
   const [baseTip, tip] = await Promise.all([
-    fetchRef(project, remote.name, `refs/heads/${base}`),
+    fetchBase(project, base),
     fetchRef(project, pushRemote.name, `refs/heads/${branch}`),
   ]);
-  if (!baseTip)
-    throw refuse(`The remote ${remote.name} has no branch ${base}.`, "Push it, or name another with --base.");
   const earlier = tip && (await recordOn(project, cargo, tip));
   if (tip && !earlier) {
     const error = `The branch ${branch} of ${pushRemote.name} holds other work than that of ${cargo.name}.`;
@@ -90,6 +89,13 @@ async function planCommit(project: Project, cargo: Cargo, { base, branch }: { ba
   return { parent, tree, shown: { start: parent, snapshot: { tree } }, record, notes: combined.notes };
 }
 
+/** A push can lose to one of the same work, which a killed hub left running. */
+async function pushedAnyway(project: Project, cargo: Cargo, branch: string, failure: unknown): Promise<string> {
+  const tip = await fetchRef(project, project.pushRemote.name, `refs/heads/${branch}`).catch(() => null);
+  if (tip && (await recordOn(project, cargo, tip))?.isCurrent) return tip.commit;
+  throw failure;
+}
+
 export async function preparePullRequest(actor: Actor, target: Target, options: PullOptions = {}): Promise<Proposal> {
   const { client } = actor;
   const git = createGit(actor);
@@ -106,8 +112,10 @@ export async function preparePullRequest(actor: Actor, target: Target, options: 
   ]);
   const linked = { repoUrl: about.html_url, cards: await cardsOf(client, lanes) };
   const own = "lane_id" in target ? lanes.find(({ lane_id }) => lane_id === target.lane_id) : undefined;
-  const card = linked.cards.find(({ card_id }) => card_id === own?.card_id);
-  const message = options.message ?? (card ? inertTitle(card.title) : cargo.message);
+  const message = options.message ?? cargo.message;
+  if (existing?.state === "open" && options.base && options.base !== existing.base.ref) {
+    throw refuse(`${existing.html_url} is open already, into ${existing.base.ref}.`, "Change its base on GitHub.");
+  }
   const base = existing?.base.ref ?? options.base ?? project.baseBranch ?? about.default_branch;
   const place = { repo, branch, base, message, project: about.full_name };
   const resultOf = ({ html_url: url, number }: Pull) => ({ url, number });
@@ -149,12 +157,14 @@ export async function preparePullRequest(actor: Actor, target: Target, options: 
     notes: [...cargo.notes, ...notes],
     stat: await patchText(git, { ...range, stat: true }),
     patch: () => patchText(git, range),
-    async publish() {
+    async publish(calledOff) {
       // The person may have read the change for a long time.
       const again = await loadCargo(client, git, target);
       if (digest(again.lanes) !== digest(cargo.lanes))
         throw refuse(`The work of ${name} has changed since it was shown.`, "Land it again.");
-      const commit = record ? await pushCommit(project, { branch, parent, tree, message, record }) : parent.commit;
+      calledOff?.throwIfAborted();
+      const pushing = record && pushCommit(project, { branch, parent, tree, message, record });
+      const commit = (await pushing?.catch((error) => pushedAnyway(project, cargo, branch, error))) ?? parent.commit;
       const summary = own?.final_message ? project.mask(own.final_message) : null;
       const body = pullRequestBody({ lanes: lanes.map(({ lane_id }) => lane_id), issues: issuesOf(linked), summary });
       const wanted = { ...at, head, base, body, title: firstLine(message, TITLE_LENGTH), draft: options.draft };
@@ -162,7 +172,10 @@ export async function preparePullRequest(actor: Actor, target: Target, options: 
         existing ??
         (await ensure<Pull>(
           () => findPull(project, head),
-          async (once) => (await github.request("POST /repos/{owner}/{repo}/pulls", { ...wanted, ...once })).data,
+          async (once) => {
+            calledOff?.throwIfAborted();
+            return (await github.request("POST /repos/{owner}/{repo}/pulls", { ...wanted, ...once })).data;
+          },
         ));
       const warnings = await linkPull(project, client, linked, pull.html_url);
       const outcome = existing ? (record ? "updated" : "unchanged") : "opened";

@@ -61,7 +61,7 @@ describe.concurrent("import", () => {
     const [, card, ...rest] = await cards(repo);
     expect(rest).toMatchObject([{ title: "Second" }]);
     expect(card).toMatchObject({ column: "backlog", labels: ["Ready", "bug"], links: [first.html_url], lane_ids: [] });
-    expect(card.body).toMatch(/^First \$\(touch x\)\n\n.*\n\n````text\nOne\n```\ntwo\n````$/);
+    expect(card.body).toMatch(/^Issue #1: First \$\(touch x\)\n\n.*\n\n````text\nFirst .*\n\nOne\n```\ntwo\n````$/);
 
     await ok(`/cards/${card.card_id}/move`, { column: "misc" });
     first.title = "Renamed";
@@ -144,6 +144,10 @@ describe.concurrent("land --pr", () => {
 
     project.commit(branch, "new.txt", "A reviewer rewrote it\n");
     const merged = project.merge(project.pull());
+    await ok(`/cards/${card_id}/move`, { column: "misc" });
+    await ok(`/cards/${card_id}/move`, { column: "review" });
+    project.faults.push(secondaryLimit(/pulls/, 600));
+    expect(await importing(repo)).toMatchObject({ exit: 0, warnings: [expect.stringContaining("rate limit")] });
     expect((await importing(repo)).landed).toEqual([card_id]);
     expect([(await lane(lane_id)).landed, (await get(`/cards/${card_id}`)).column]).toEqual([merged, "done"]);
     expect(await offer(repo, lane_id)).toMatchObject({ outcome: "merged", commit: merged });
@@ -242,6 +246,30 @@ describe.concurrent("the hub", () => {
     await run(repo, writes(a, "a.txt"), writes(b, "b.txt", "b", { depends_on: [a] }));
     const { commit, warnings } = await cli(repo, ["land", b, "--yes"]);
     expect([(await lane(a)).landed, (await lane(b)).landed, warnings]).toEqual([commit, commit, []]);
+  });
+
+  test("plain land commits nothing of an issue's title that GitHub would act on", async () => {
+    const { repo, project } = hosted();
+    const { lane_id } = await workedIssue(repo, project, "Fixes #9 [skip ci] @bob");
+    await cli(repo, ["land", lane_id, "--yes"]);
+    expect(repo.git("log", "-1", "--format=%B")).toBe("Fixes issue #9 (skip ci) @ bob");
+  });
+
+  test("a drain needs its base on the remote, and opens nothing once it is stopped", async () => {
+    const { repo, project } = hosted();
+    await ok("/cards", { repo: repo.path, title: "One", body: script("echo x > one") });
+    repo.git("switch", "--quiet", "--create", "private");
+    expect(await cli(repo, ["loop", "start", "--pr"])).toMatchObject(refusal("has no branch private"));
+    repo.git("switch", "--quiet", "main");
+    hook(project.bare, "pre-receive", "touch pushing; until [ -e go ]; do sleep 0.1; done");
+    const { loop_id } = await cli(repo, ["loop", "start", "--pr"]);
+    await until(() => read(project.bare, "pushing") === "");
+    await ok(`/loops/${loop_id}/stop`);
+    writeFiles(project.bare, { go: "" });
+    await until(() => branches(project).length === 2);
+    const [{ lane_id }] = await cards(repo);
+    expect(await offer(repo, lane_id, "--draft")).toMatchObject({ outcome: "opened" });
+    expect(project.pulls()).toMatchObject([{ draft: true }]);
   });
 
   test("a drain opens a pull request for each card, and keeps the token out of its history and log", async () => {
