@@ -71,5 +71,5 @@ export async function compareDrains(sizes: [size: number, pairs: number][]): Pro
 export const drains = (): Promise<void> =>
   compareDrains([
     [20, 5],
-    [200, 1],
+    [200, 2],
   ]);

@@ -19,6 +19,7 @@ export const BOARD_LIMITS = {
   lanesPerCard: 100,
   listedBodyLength: 500,
   items: 1000,
+  unopened: 100,
   parallel: 50,
   rounds: 100_000,
   shortestEveryMs: 1000,

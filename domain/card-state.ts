@@ -2,12 +2,14 @@
  * A card holds what people wrote on it and where they last put it. Its lanes hold how far its work has come, so its
  * column is read from both, and there is no message between them to lose.
  */
+
 import { BOARD_LIMITS, type Column, cardWorkflowId } from "./board-words.ts";
 import type { Card, CardEdit, CardLane, LaneOptions, Source } from "./card.ts";
 import { conflict, type Refusal } from "./errors.ts";
 import type { Lane } from "./lane.ts";
 import { type LaneState, landingOf } from "./lane-state.ts";
 import type { Reply } from "./requests.ts";
+import type { Channel } from "./vocabulary.ts";
 
 export interface Placement {
   placed: Column;
@@ -31,6 +33,8 @@ export interface CardState extends Placement {
   source: Source | null;
   owned_paths: string[];
   options: LaneOptions;
+  /** Set by a change through MCP, and cleared by the next of a person's. */
+  changed_by_agent_at: string | null;
   created_at: string;
   updated_at: string;
 }
@@ -41,11 +45,15 @@ export interface CardInput {
   seen: string[];
 }
 
+/** A move with no channel is the hub's own. */
 export type CardRequest =
-  { type: "edit"; edit: CardEdit } | { type: "move"; placement: Placement } | { type: "delete"; overrules: string[] };
+  | { type: "edit"; edit: CardEdit; channel: Channel }
+  | { type: "move"; placement: Placement; channel?: Channel }
+  | { type: "delete"; overrules: string[] };
 
 export interface MarkedLane {
   view: Lane;
+  stage: Column | null;
   mark: string | null;
 }
 
@@ -68,18 +76,25 @@ function stageOf(state: LaneState): Column | null {
   return state.proposing ? "planning" : "implementation";
 }
 
-/** What a lane's row says of its card. The mark changes whenever the lane has news for the card. */
+/** What a lane's row says of its card. The mark changes whenever the lane has news for the card, and sorts by when. */
 export function standingOnCard(state: LaneState): { card_stage: Column | null; card_mark: string | null } {
   const { card_id, lane_id, lane_type } = state.spec;
   if (!card_id || lane_type !== "write") return { card_stage: null, card_mark: null };
   const card_stage = stageOf(state);
-  return { card_stage, card_mark: `${lane_id} ${card_stage} ${state.finished_at}` };
+  const landing = landingOf(state);
+  const at = landing ? new Date(landing.at).toISOString() : (state.finished_at ?? state.created_at);
+  return { card_stage, card_mark: `${at} ${lane_id} ${card_stage}` };
 }
 
-/** A card that is put in done or misc stays there whatever its lanes do; elsewhere, until one of them has news. */
+/**
+ * A card that is put in done or misc stays there whatever its lanes do; elsewhere, until one of them has news. Put back
+ * where a lane would have it, it follows that lane again.
+ */
 export function overruling(lanes: MarkedLane[], column: Column): string[] {
   const isFinal = column === "done" || column === "misc";
-  return lanes.flatMap(({ view, mark }) => (mark === null ? [] : isFinal ? view.lane_id : mark));
+  return lanes.flatMap(({ view, stage, mark }) =>
+    mark === null ? [] : isFinal ? view.lane_id : stage === column ? [] : mark,
+  );
 }
 
 export const unique = <T>(items: T[]): T[] => [...new Set(items)];
@@ -102,8 +117,10 @@ export function noCard(cardId: string): Refusal {
   return { code: "not_found", error: `There is no card ${cardId}.`, hint: "List the cards to see their ids." };
 }
 
-export function changeCard(state: CardState, request: CardRequest): Reply<{ state: CardState }> {
-  if (state.deleted) return { refusal: noCard(state.card_id) };
+export function changeCard(before: CardState, request: CardRequest, now: string): Reply<{ state: CardState }> {
+  if (before.deleted) return { refusal: noCard(before.card_id) };
+  const state = { ...before, updated_at: now };
+  if (request.type !== "delete" && request.channel) state.changed_by_agent_at = request.channel === "mcp" ? now : null;
   if (request.type === "move") return { refusal: null, state: { ...state, ...request.placement } };
   if (request.type === "delete") {
     return { refusal: null, state: { ...state, deleted: true, body: "", overrules: request.overrules } };

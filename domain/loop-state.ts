@@ -1,5 +1,6 @@
 import { BOARD_LIMITS, type LoopStatus, loopWorkflowId, OUTCOMES, type Outcome } from "./board-words.ts";
 import type { LaneOptions } from "./card.ts";
+import type { StoredCard } from "./card-state.ts";
 import { writeDuration } from "./duration.ts";
 import type { Lane } from "./lane.ts";
 import type { Loop, LoopItem, LoopSummary } from "./loop.ts";
@@ -29,6 +30,8 @@ export interface Choice {
 /** How a card's lane stands. `as_of` is that lane's `updated_at`, or null while there is no lane. */
 export interface Progress extends Pick<LoopItem, "outcome" | "reason" | "cost_usd"> {
   as_of: string | null;
+  /** Its work is to be offered as a pull request. */
+  to_push?: true;
 }
 
 export interface Item extends Choice, Progress {
@@ -39,6 +42,8 @@ export interface Item extends Choice, Progress {
 export interface Round {
   ends_at: number;
   taken: number;
+  /** Cards whose lane could not be opened. They have a count of their own, so that they keep no other card waiting. */
+  unopened: number;
   has_opened_a_lane: boolean;
   /** It takes no more cards, and waits for no lane. */
   closing: boolean;
@@ -87,6 +92,8 @@ export interface CardOrder extends Choice {
   lane_type: LaneType;
   options: LaneOptions;
   budget_usd: number | null;
+  /** When a person asked this loop for pull requests, if they did. */
+  pushes_since: string | null;
 }
 
 export const NO_TOTALS: Totals = { counts: { advanced: 0, needs_person: 0, failed: 0, working: 0 }, cost_usd: null };
@@ -106,6 +113,17 @@ function outcomeOf(lane: Lane): Outcome {
 export function progressOf(lane: Lane): Progress {
   const reason = firstLine(lane.question?.question ?? lane.reason, REASON_LENGTH);
   return { outcome: outcomeOf(lane), reason, cost_usd: lane.usage.cost_usd, as_of: lane.updated_at };
+}
+
+/** For a completed lane of a loop that pushes. Only what a person left on the board, and in review, is pushed. */
+export function offering(progress: Progress, laneId: string, card: StoredCard | undefined, since: string): Progress {
+  if (!card || card.state.deleted || card.column !== "review" || card.leader !== laneId) {
+    return { ...progress, reason: "It is not pushed, since its card is no longer in review for this work." };
+  }
+  const { changed_by_agent_at } = card.state;
+  if (!changed_by_agent_at || changed_by_agent_at < since) return { ...progress, to_push: true };
+  const reason = `It is not pushed, since its card was written through MCP after the loop began. Run \`laneward land ${laneId} --pr\`.`;
+  return { ...progress, outcome: "needs_person", reason };
 }
 
 function totalsOf(items: Item[], before: Totals): Totals {
@@ -142,7 +160,7 @@ function cardsAffordable(state: LoopState): number {
 /** How many more cards may be taken now. */
 export function room(state: LoopState): number {
   const { round, settings } = state;
-  if (!round || round.closing) return 0;
+  if (!round || round.closing || round.unopened >= BOARD_LIMITS.unopened) return 0;
   const free = settings.parallel - workingItems(state).length;
   return Math.max(0, Math.min(free, settings.max_items - round.taken, cardsAffordable(state)));
 }
@@ -152,7 +170,7 @@ export function take(state: LoopState, choices: Choice[]): LoopState {
   if (!state.round || choices.length === 0) return state;
   const share = Math.floor((moneyLeft(state) / choices.length) * 1e6) / 1e6;
   const budget_usd = Number.isFinite(share) ? share : null;
-  const waiting = unopened("working", "It was taken, and its lane has not ended yet.");
+  const waiting = unopened("working", "It is under way.");
   const taken = choices.map((choice): Item => ({ ...choice, ...waiting, budget_usd, pull_request: null }));
   // A card whose lane could not be opened is tried again, and reported once.
   const isRetried = (item: Item): boolean =>
@@ -175,6 +193,9 @@ export function record(state: LoopState, item: Item, news: Partial<Item> | null)
   const { round } = state;
   if (!round) return { ...state, items };
   if (!news) return { ...state, items, round: { ...round, taken: round.taken - 1 } };
+  if (news.as_of === null && news.outcome !== "working") {
+    return { ...state, items, round: { ...round, taken: round.taken - 1, unopened: round.unopened + 1 } };
+  }
   const isFirst = !round.has_opened_a_lane && item.as_of === null && Boolean(news.as_of);
   if (!isFirst) return { ...state, items };
   return { ...state, items, rounds: state.rounds + 1, round: { ...round, has_opened_a_lane: true } };
@@ -182,7 +203,7 @@ export function record(state: LoopState, item: Item, news: Partial<Item> | null)
 
 export function beginRound(state: LoopState, now: number): LoopState {
   const ends_at = Math.min(now + state.settings.timeout_ms, Date.parse(state.settings.expires_at));
-  return { ...state, round: { ends_at, taken: 0, has_opened_a_lane: false, closing: false } };
+  return { ...state, round: { ends_at, taken: 0, unopened: 0, has_opened_a_lane: false, closing: false } };
 }
 
 export const stopped = (why: string): Ending => ({ status: "stopped", why });
@@ -199,6 +220,8 @@ export function endingAfter(state: LoopState, hasMore: boolean): Ending | null {
     return state.rounds >= max_rounds ? stopped(`It reached its limit of ${counted(max_rounds, "round")}`) : null;
   }
   if (state.round?.closing) return stopped(`It reached its time limit of ${writeDuration(timeout_ms)}`);
+  if (state.round && state.round.unopened >= BOARD_LIMITS.unopened)
+    return stopped("Too many cards could not be started");
   return { status: "completed", why: `It took its ${counted(max_items, "card")}, and more are left` };
 }
 

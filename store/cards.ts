@@ -13,12 +13,12 @@ export interface CardFilter {
 
 const UNFINISHED = "status IN ('pending', 'running', 'waiting_approval')";
 const HAS_A_SAY = "card_stage IS NOT NULL AND card_mark <> ALL (overrules) AND lanes.lane_id <> ALL (overrules)";
-const ITS_LANES = "laneward.lanes WHERE lanes.card_id = cards.card_id";
+const ITS_LANES = "laneward.lanes WHERE lanes.card_id = cards.card_id AND lanes.repo = cards.repo";
 
-/** Of the lanes that have a say, one at work leads; then one with work to show; then the newest. */
+/** Of the lanes that have a say, one at work leads; then one with work to show; then the one with the latest news. */
 const BOARD = `laneward.cards LEFT JOIN LATERAL (
   SELECT lane_id, card_stage AS stage FROM ${ITS_LANES} AND ${HAS_A_SAY}
-  ORDER BY ${UNFINISHED} DESC, status = 'completed' DESC, arrival DESC LIMIT 1
+  ORDER BY ${UNFINISHED} DESC, status = 'completed' DESC, card_mark COLLATE "C" DESC LIMIT 1
 ) AS leader ON true`;
 const COLUMN = "coalesce(leader.stage, placed)";
 const IN_ORDER = "ORDER BY position, cards.card_id";
@@ -33,9 +33,10 @@ async function read(
   const [row] = await database.query<{ cards: string | null }>(
     `SELECT string_agg(format('{"state":%s,"body_length":%s,"column":"%s","leader":%s,"lanes":[%s]}',
        state, body_length, shown, coalesce(to_json(lane_id), 'null'),
-       (SELECT string_agg(format('{"view":%s,"mark":%s}', view, coalesce(to_json(card_mark), 'null')), ',' ORDER BY arrival)
+       (SELECT string_agg(format('{"view":%s,"stage":%s,"mark":%s}',
+          view, coalesce(to_json(card_stage), 'null'), coalesce(to_json(card_mark), 'null')), ',' ORDER BY arrival)
         FROM ${ITS_LANES})), ',' ${IN_ORDER}) AS cards
-     FROM (SELECT cards.card_id, position, ${text} AS state, body_length, ${COLUMN} AS shown, leader.lane_id
+     FROM (SELECT cards.card_id, repo, position, ${text} AS state, body_length, ${COLUMN} AS shown, leader.lane_id
            FROM ${BOARD} WHERE ${rest}) AS cards`,
     values,
   );
@@ -106,8 +107,8 @@ export async function nextLaneId(database: Database, card: StoredCard, type: Lan
   for (;;) {
     const laneId = ids.next().value;
     const others = await database.query(
-      "SELECT FROM laneward.lanes WHERE lane_id = $1 AND card_id IS DISTINCT FROM $2",
-      [laneId, card.state.card_id],
+      "SELECT FROM laneward.lanes WHERE lane_id = $1 AND (card_id, repo) IS DISTINCT FROM ($2, $3)",
+      [laneId, card.state.card_id, card.state.repo],
     );
     if (others.length === 0) return laneId;
   }

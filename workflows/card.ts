@@ -37,9 +37,9 @@ export async function card(input: CardInput | undefined): Promise<Holding> {
   }
 
   async function answer(request: CardRequest): Promise<Reply> {
-    const changed = changeCard(state, request);
+    const changed = changeCard(state, request, new Date().toISOString());
     if (changed.refusal) return changed;
-    await save({ ...changed.state, updated_at: new Date().toISOString() });
+    await save(changed.state);
     return ACCEPTED;
   }
 

@@ -35,6 +35,7 @@ const PUSH_GRACE_MS = 15_000;
 /** A search of a large board costs as much as a tenth of a small lane, so lanes that end in quick succession share one. */
 const LOOK_AHEAD = { cards: 10, ms: 2000 };
 const NOT_PUSHED = "Its work is checked, but has no pull request";
+const CUT_SHORT = "the round ended in mid-push. If GitHub had the request by then, the card will link to it.";
 
 /** Each restart of the hub costs an attempt, so there are many. */
 const cards = proxyActivities<Pick<DrainActivities, "workCard">>({
@@ -48,7 +49,9 @@ const schedules = proxyActivities<Omit<DrainActivities, "workCard">>({
 });
 const github = proxyActivities<GitHubActivities>({
   startToCloseTimeout: "10 minutes",
-  retry: { maximumAttempts: 5 },
+  heartbeatTimeout: "4 seconds",
+  cancellationType: "WAIT_CANCELLATION_COMPLETED",
+  retry: { maximumInterval: "30 seconds", maximumAttempts: 15 },
 });
 
 /**
@@ -129,7 +132,7 @@ export class LoopDriver {
       const reply = await scope.run(() => github.openPullRequest(laneId));
       return reply.refusal ? unpushed(`${reply.refusal.error} ${reply.refusal.hint}`) : { pull_request: reply.url };
     } catch (error) {
-      return unpushed(isCancellation(error) ? "the round ended while it was being opened." : causeOf(error));
+      return unpushed(isCancellation(error) ? CUT_SHORT : causeOf(error));
     } finally {
       this.pushes.delete(scope);
     }
@@ -139,12 +142,13 @@ export class LoopDriver {
     const { loop_id, settings } = this.state;
     const { card_id, card_version, title, lane_id, budget_usd } = item;
     const { lane_type, options } = settings;
+    const pushes_since = settings.pull_request ? settings.created_at : null;
     const progress = await cards.workCard
       .executeWithOptions({ summary: card_id }, [
-        { loop_id, card_id, card_version, title, lane_id, lane_type, options, budget_usd },
+        { loop_id, card_id, card_version, title, lane_id, lane_type, options, budget_usd, pushes_since },
       ])
       .catch((error) => unopened("failed", `It could not be followed: ${causeOf(error)}.`));
-    if (progress?.outcome !== "advanced" || !settings.pull_request) return progress;
+    if (!progress?.to_push) return progress;
     if (!this.state.round?.closing && !this.state.ending) return { ...progress, ...(await this.push(lane_id)) };
     return { ...progress, outcome: "working", reason: `${NOT_PUSHED} yet.` };
   }

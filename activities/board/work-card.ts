@@ -3,7 +3,7 @@ import { loopWorkflowId } from "../../domain/board-words.ts";
 import { laneSpecFor, startedLane } from "../../domain/card-lanes.ts";
 import { type Refusal, Refused } from "../../domain/errors.ts";
 import type { Lane } from "../../domain/lane.ts";
-import { type CardOrder, type Progress, progressOf, unopened } from "../../domain/loop-state.ts";
+import { type CardOrder, offering, type Progress, progressOf, unopened } from "../../domain/loop-state.ts";
 import type { HubEvent } from "../../domain/overview.ts";
 import { isSettled } from "../../domain/settled.ts";
 import { isUnfinished } from "../../domain/vocabulary.ts";
@@ -73,8 +73,10 @@ export function createWorkCard(parts: BoardParts): DrainActivities["workCard"] {
       if (lane.card_id !== card_id || lane.parent !== loopWorkflowId(loop_id)) return null;
       hadLane = true;
       mayBeBehind = false;
-      if (isClosing) return progressOf(await cancelIfAsked(loop_id, lane));
-      return isSettled(lane) ? progressOf(lane) : undefined;
+      if (!isClosing && !isSettled(lane)) return undefined;
+      const progress = progressOf(isClosing ? await cancelIfAsked(loop_id, lane) : lane);
+      if (progress.outcome !== "advanced" || !order.pushes_since) return progress;
+      return offering(progress, lane_id, await findCard(database, card_id), order.pushes_since);
     }
 
     /** A card whose paths another lane holds waits for that lane, unless that waits for a person. */

@@ -65,7 +65,7 @@ export function cardHandlers(api: ApiDependencies): Handlers<Names> {
     },
 
     card_show: ({ card_id }) => showCard(api, card_id),
-    card_edit: ({ card_id, ...edit }) => editCard(api, card_id, edit),
+    card_edit: ({ card_id, ...edit }, call) => editCard(api, card_id, edit, call.channel),
     card_move: (request, call) => moveCard(api, request, call.channel),
 
     async card_save({ card_id, repo, column, before, ...edit }, call) {
@@ -80,7 +80,7 @@ export function cardHandlers(api: ApiDependencies): Handlers<Names> {
       if (before || column) {
         await moveCard(api, { card_id, column: column ?? known.column, before }, call.channel);
       }
-      return Object.keys(edit).length > 0 ? editCard(api, card_id, edit) : showCard(api, card_id);
+      return Object.keys(edit).length > 0 ? editCard(api, card_id, edit, call.channel) : showCard(api, card_id);
     },
 
     async card_start({ card_id, lane_id: named, ...order }, call) {

@@ -11,7 +11,7 @@ import {
   unique,
 } from "../../domain/card-state.ts";
 import { conflict, invalid, Refused } from "../../domain/errors.ts";
-import type { Lane, LaneSpec } from "../../domain/lane.ts";
+import type { LaneSpec } from "../../domain/lane.ts";
 import { type Channel, isUnfinished } from "../../domain/vocabulary.ts";
 import { findCard, lastPosition, positionAbove } from "../../store/cards.ts";
 import type { ApiDependencies } from "../dependencies.ts";
@@ -46,14 +46,13 @@ export async function showCard(api: ApiDependencies, cardId: string): Promise<Ca
 /** Review and done say that work is checked and landed. An agent may not say so of work that is not. */
 function assertMayPlace(channel: Channel, column: Column, card?: StoredCard): void {
   if (channel !== "mcp" || (column !== "review" && column !== "done")) return;
-  const proves = ({ checked, landed }: Lane): boolean => (column === "done" ? landed !== null : checked);
-  if (card?.column === column || card?.lanes.some(({ view }) => proves(view))) return;
-  const proof = column === "done" ? "landed" : "passed its checks";
+  if (card?.column === column) return;
+  const proof = column === "done" ? "is landed" : "passes its checks";
   throw new Refused({
     code: "forbidden",
     field: "column",
-    error: `Only a person can put a card in ${column} before its work has ${proof}.`,
-    hint: "It moves there by itself then. Until then, ask the person to move it with `laneward card move`.",
+    error: `Only a person can put a card in ${column}.`,
+    hint: `It moves there by itself when its work ${proof}. Otherwise, ask the person to move it.`,
   });
 }
 
@@ -91,7 +90,7 @@ export async function createCard(
     ...{ repo: origin.repo, placed: column, position, overrules: before?.overrules ?? [] },
     ...{ title: api.machine.mask(title), body: api.machine.mask(body), source: source ?? null, options },
     ...{ labels: unique(labels), links: unique(links), owned_paths: unique(owned_paths) },
-    ...{ created_at: now, updated_at: now },
+    ...{ changed_by_agent_at: channel === "mcp" ? now : null, created_at: now, updated_at: now },
   };
   const opened = before && !before.deleted ? before : granted(await api.workflows.board.openCard(state));
   const created = opened.key === state.key;
@@ -100,12 +99,12 @@ export async function createCard(
   return { card: await showCard(api, card_id), created };
 }
 
-export async function editCard(api: ApiDependencies, cardId: string, edit: CardEdit): Promise<Card> {
+export async function editCard(api: ApiDependencies, cardId: string, edit: CardEdit, channel: Channel): Promise<Card> {
   const { machine } = api;
   const { state } = await requireCard(api, cardId);
   if (edit.base) await machine.inspect(state.repo, edit.base, []);
   const masked = { title: edit.title && machine.mask(edit.title), body: edit.body && machine.mask(edit.body) };
-  await ask(api, cardId, { type: "edit", edit: { ...edit, ...masked } });
+  await ask(api, cardId, { type: "edit", edit: { ...edit, ...masked }, channel });
   return showCard(api, cardId);
 }
 
@@ -125,7 +124,7 @@ export async function moveCard(
   const { placed, overrules } = card.state;
   const where =
     column === card.column ? { placed, overrules } : { placed: column, overrules: overruling(card.lanes, column) };
-  await ask(api, card_id, { type: "move", placement: { ...where, position } });
+  await ask(api, card_id, { type: "move", placement: { ...where, position }, channel });
   return showCard(api, card_id);
 }
 

@@ -97,6 +97,22 @@ describe.concurrent("cards", () => {
     expect(await start("twin", review)).toMatchObject({ column: "review", lane_ids: ["twin-2", "twin-review"] });
   });
 
+  test("a card that is moved away and back follows its lane again, and is done when any attempt lands", async () => {
+    const repo = scratchRepo();
+    await card(repo, "slip");
+    await wait((await start("slip")).started);
+    await call("card_move", { card_id: "slip", column: "done" });
+    expect((await call("card_move", { card_id: "slip", column: "review" })).lane_id).toBe("slip");
+    await wait((await start("slip", { lane_id: "slip-b" })).started);
+    await hub.cli(["land", "slip", "--yes"], { cwd: repo.path });
+    expect(await call("card_show", { card_id: "slip" })).toMatchObject({ column: "done", lane_id: "slip" });
+
+    await call("card_delete", { card_id: "slip" });
+    const elsewhere = scratchRepo();
+    expect((await until(() => card(elsewhere, "slip"))).lane_ids).toEqual([]);
+    expect((await start("slip")).lane_ids).toEqual(["slip-2"]);
+  });
+
   test("a source has one card in a repository, however often and at once it is added", async () => {
     const [repo, other] = [scratchRepo(), scratchRepo()];
     const add = (path: string, title: string) =>
@@ -194,11 +210,12 @@ describe.concurrent("drains", () => {
 
   test("invariant 10: the count and the clock stop a drain", async () => {
     const repo = scratchRepo();
-    for (const id of ["c1", "c2"]) await card(repo, id, "", { labels: ["counted"] });
+    repo.git("branch", "lane/c0");
+    for (const id of ["c0", "c1", "c2"]) await card(repo, id, "", { labels: ["counted"] });
     await drain(repo, "counted", { label: "counted", max_items: 1, parallel: 2 });
     expect(await idle("counted")).toMatchObject({
       reason: expect.stringContaining("more are left"),
-      report: [{ card_id: "c1" }],
+      report: [{ card_id: "c0", lane_id: null }, { card_id: "c1" }],
     });
 
     for (const id of ["t1", "t2"]) await heldCard(repo, id, { labels: ["timed"] });
