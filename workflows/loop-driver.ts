@@ -48,7 +48,7 @@ const schedules = proxyActivities<Omit<DrainActivities, "workCard">>({
   retry: { initialInterval: "200 ms", maximumAttempts: 6 },
 });
 const github = proxyActivities<GitHubActivities>({
-  startToCloseTimeout: "10 minutes",
+  startToCloseTimeout: "30 minutes",
   heartbeatTimeout: "4 seconds",
   cancellationType: "WAIT_CANCELLATION_COMPLETED",
   retry: { maximumInterval: "30 seconds", maximumAttempts: 15 },

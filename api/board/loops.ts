@@ -90,7 +90,7 @@ export function loopHandlers(api: ApiDependencies): Handlers<`loop_${"start" | "
     if (pull_request && lane_type !== "write") {
       throw invalid("pull_request", "A review has nothing to push.", "Remove pull_request, or lane_type.");
     }
-    if (pull_request) await api.github.assertReady(origin.repo);
+    if (pull_request) await api.github.assertReady(origin.repo, options.base);
     return origin.repo;
   }
 
