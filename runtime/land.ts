@@ -28,7 +28,7 @@ export async function prepareLanding(
   client: HubClient,
   target: Target,
   variables: Variables,
-  options: { message?: string; dryRun?: boolean },
+  options: { message?: string; dryRun?: boolean } = {},
 ): Promise<Landing> {
   const exec = createExec();
   const git = createGit({ exec, variables });

@@ -68,7 +68,7 @@ describe.runIf(chromiumPath)("the dashboard of a hub with a board", () => {
     await button(it.page, "Add card").click();
     await shows(it.page.getByRole("alert"), "http or https");
     await field("Links").fill("");
-    await it.page.getByText("Lane options").click();
+    await it.page.getByRole("dialog").getByText("Lane options").click();
     await field("Fix rounds").fill("2");
     await it.page.keyboard.press("Control+Enter");
     await column("Backlog").getByRole("link", { name: title }).click();
@@ -78,7 +78,7 @@ describe.runIf(chromiumPath)("the dashboard of a hub with a board", () => {
     await button(it.page, "Edit").click();
     await it.hub.client.call("card_edit", { card_id, labels: ["meanwhile"] });
     await field("Brief").fill("Print the note on the slip.");
-    await it.page.getByText("Lane options").click();
+    await it.page.getByRole("dialog").getByText("Lane options").click();
     await field("Fix rounds").fill("");
     await button(it.page, "Save").click();
     await gone(it.page.getByRole("dialog"));
