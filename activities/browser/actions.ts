@@ -1,6 +1,6 @@
 /** The commands that act on the screen or assert something of it. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Selector, type Step, selects } from "../../domain/app/commands.ts";
+import { type Selector, SIDES, type Step, selects } from "../../domain/app/commands.ts";
 import { BLOCKED, launchUrl, mayOpen, originOf, type Reach } from "../../domain/app/reach.ts";
 import { changesBetween, type Element, lineOf, type Screen } from "../../domain/app/screen.ts";
 import { clip } from "../../domain/text.ts";
@@ -27,6 +27,9 @@ export interface Stage {
   isOpen: boolean;
   /** The step under way has acted on the page. */
   reached: boolean;
+  /** The drop-down list that the last tap was on. */
+  openList: string | null;
+  notes: string[];
   passwords: string[];
   pictures: Picture[];
 }
@@ -63,6 +66,16 @@ function assertOnScreen({ width, height }: Screen, { x, y }: { x: number; y: num
   if (x >= width || y >= height) throw new Mishap("not_found", `the point is outside the screen of ${width}x${height}`);
 }
 
+function candidates({ finder, openList }: Stage, screen: Screen, selector: Selector): Element[] {
+  const options = openList ? finder.select(screen, { childOf: { ref: openList }, ...selector }, true) : [];
+  if (options.length > 0) return options;
+  const onScreen = finder.select(screen, selector);
+  const matches = onScreen.length > 0 ? onScreen : finder.select(screen, selector, true);
+  // A heading may say what a button does. But with an anchor, the nearest is meant.
+  const controls = SIDES.some((side) => selector[side]) ? [] : matches.filter((each) => isControl(screen, each));
+  return controls.length > 0 ? controls : matches;
+}
+
 /** Taps the first match that nothing covers, and gives the screen as it was before. */
 async function tapOnce(stage: Stage, step: Of<"tapOn" | "doubleTapOn" | "longPressOn">): Promise<Screen> {
   const { driver, finder } = stage;
@@ -85,12 +98,14 @@ async function tapOnce(stage: Stage, step: Of<"tapOn" | "doubleTapOn" | "longPre
   let obstacle: string | null | undefined;
   const [, screen] = await finder.until(patienceOf(step), async (now) => {
     obstacle = undefined;
-    const onScreen = finder.select(now, selector);
-    const matches = onScreen.length > 0 ? onScreen : finder.select(now, selector, true);
-    const controlsFirst = matches.toSorted((a, b) => Number(isControl(now, b)) - Number(isControl(now, a)));
-    for (const { ref } of controlsFirst.slice(0, MOST_CANDIDATES)) {
+    for (const { ref, role, states, parent } of candidates(stage, now, selector).slice(0, MOST_CANDIDATES)) {
+      if (role === "option" && states.includes("disabled")) throw new Mishap("not_found", "that option is disabled");
       obstacle = await tap(ref);
-      if (obstacle === null) return true;
+      if (obstacle !== null) continue;
+      // A closed list shows its chosen option, so a tap on that opens it.
+      const shownBy = role === "option" && states.includes("selected") && !stage.openList && now.elements[parent];
+      stage.openList = role === "combobox" ? ref : shownBy && shownBy.role === "combobox" ? shownBy.ref : null;
+      return true;
     }
     return finder.isStale(now, selector);
   });
@@ -119,7 +134,9 @@ async function tapOn(stage: Stage, step: Of<"tapOn" | "doubleTapOn" | "longPress
 }
 
 async function inputText(stage: Stage, text: string): Promise<void> {
-  if (text && (await stage.driver.glance()).focusIsSecret) stage.passwords.push(text);
+  const { focus } = await stage.driver.glance();
+  if (text && focus === "secret") stage.passwords.push(text);
+  if (focus === "none") stage.notes = ["inputText typed with no field in focus: tap on one first"];
   await act(stage, stage.driver.type(text));
 }
 
@@ -136,6 +153,8 @@ async function expectVisible({ finder }: Stage, selector: Selector, ms: number):
 async function expectGone({ finder }: Stage, selector: Selector, ms: number): Promise<void> {
   const [, screen] = await finder.until(ms, (now) => finder.select(now, selector).length === 0);
   const [found] = finder.select(screen, selector);
+  // An error page lacks everything, so it proves nothing to be gone.
+  if (screen.fault) throw new Mishap("navigation", screen.fault);
   if (found) throw new Mishap("assertion", `${lineOf(found)} is still on screen`);
 }
 

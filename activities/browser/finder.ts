@@ -65,6 +65,7 @@ export class Finder {
 
   missing(kind: "not_found" | "assertion", screen: Screen, selector: Selector): Mishap {
     const { text, id, ref } = selector;
+    if (screen.fault) return new Mishap("navigation", screen.fault);
     if (this.isStale(screen, selector)) {
       const was = this.lasting[refIn(selector) ?? ""] ?? {};
       return new Mishap(kind, `${refIn(selector)} is not on the page any more`, nearSelectors(screen, was));

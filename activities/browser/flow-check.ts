@@ -6,6 +6,7 @@ import { clip, firstLine } from "../../domain/text.ts";
 import { Album } from "./album.ts";
 import { AppFailed } from "./app-job.ts";
 import { fromCommit } from "./flow-files.ts";
+import { HiddenValues } from "./hidden-values.ts";
 import { Session } from "./session.ts";
 import { run } from "./tools.ts";
 import type { AppParts, FlowCheck } from "./types.ts";
@@ -16,13 +17,23 @@ async function attempt(parts: AppParts, session: Session, order: FlowCheck): Pro
   const { settings, git, secrets } = parts;
   const { check, checkout, manifest_at, signal } = order;
   const { key, repo } = checkout.workspace;
-  const bench = { session, album: new Album(settings.logDir, key), secrets, hidden: new Map(), claim: [], signal };
+  const bench = {
+    session,
+    album: new Album(settings.logDir, key),
+    secrets,
+    hidden: new HiddenValues(null),
+    claim: [],
+    signal,
+  };
   const occasion = {
     read: fromCommit(git, repo, manifest_at),
     check: { name: check.name, timeoutMs: settings.checkTimeoutMs },
   };
   try {
     const report = await run(bench, { file: check.flow, env: check.env }, occasion);
+    if (report.passed && report.step_count === 0) {
+      return { status: "unrunnable", detail: "each of its steps was skipped, or optional and failed", output_tail: "" };
+    }
     const kind = report.failure?.kind;
     const status = !kind ? "passed" : kind === "browser" || kind === "limit" ? "unrunnable" : "failed";
     return { status, detail: verdictOf(report), output_tail: kind ? describeFlow(report) : "" };

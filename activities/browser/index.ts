@@ -1,8 +1,10 @@
 import { EventEmitter, once } from "node:events";
 import { rmSync } from "node:fs";
-import { LRUCache } from "lru-cache";
+import { join } from "node:path";
 import type { CallApp } from "../../domain/app/calls.ts";
 import { conflict, Refused } from "../../domain/errors.ts";
+import { LIMITS } from "../../domain/limits.ts";
+import { clip } from "../../domain/text.ts";
 import type { Workspace } from "../../domain/workspace.ts";
 import { isOpen } from "../git/worktrees.ts";
 import { createKeyedLock } from "../locks.ts";
@@ -31,7 +33,6 @@ export function createApps(parts: AppParts): Apps {
   const served = new Map<string, Served>();
   const inUse = new Map<string, AbortController>();
   const claims = new Map<string, readonly string[]>();
-  const hidden = new LRUCache<string, Map<string, string>>({ max: 200, memoMethod: () => new Map() });
   const shut = new Set<string>();
   const openings = new EventEmitter().setMaxListeners(0);
 
@@ -51,7 +52,8 @@ export function createApps(parts: AppParts): Apps {
     writeRecord(tracesFile(settings.home, key), { ...traces, job: null, browserFolder: null });
   }
 
-  function close(workspace: Workspace): Promise<void> {
+  /** Gives the paths that it set aside. */
+  function close(workspace: Workspace): Promise<string[]> {
     const { key } = workspace;
     shut.add(key);
     const error = "The lane's app was stopped, since the lane has moved on to its next step.";
@@ -60,10 +62,11 @@ export function createApps(parts: AppParts): Apps {
       await stop(key);
       const traces = tracesOf(key);
       // An agent that outlived the hub is still at work, and the end of its run will do this.
-      if (!traces || (await hasOtherJobs(jobs, workspace))) return;
+      if (!traces || (await hasOtherJobs(jobs, workspace))) return [];
       // What cannot be cleared is scored as the agent's, which is better than a lane that can never go on.
-      await clearLeftovers(parts, traces).catch(parts.onError);
+      const setAside = await clearLeftovers(parts, traces).catch(parts.onError);
       rmSync(tracesFile(settings.home, key), { force: true });
+      return setAside ?? [];
     });
   }
 
@@ -82,13 +85,14 @@ export function createApps(parts: AppParts): Apps {
     let entry = served.get(key);
     clearTimeout(entry?.idleTimer);
     try {
-      const { Album, Session, declaredApp, useTool } = await import("./serve.ts");
+      const { Album, HiddenValues, Session, declaredApp, useTool } = await import("./serve.ts");
       const app = await declaredApp(parts, call);
       entry ??= { session: new Session(parts, call.checkout, app, true) };
       served.set(key, entry);
       const album = new Album(settings.logDir, key);
+      const hidden = new HiddenValues(join(jobs.folders(call.checkout.workspace).state, "flow-values.json"));
       const claim = claims.get(key) ?? [];
-      return await useTool({ session: entry.session, album, secrets, hidden: hidden.memo(key), claim, signal }, call);
+      return await useTool({ session: entry.session, album, secrets, hidden, claim, signal }, call);
     } finally {
       inUse.delete(key);
       const rest = (): void => void lock(key, () => stop(key)).catch(parts.onError);
@@ -134,11 +138,10 @@ export function createApps(parts: AppParts): Apps {
     async serving(workspace, claim, running) {
       claims.set(workspace.key, claim);
       open(workspace);
-      try {
-        return await running;
-      } finally {
-        await close(workspace).finally(() => claims.delete(workspace.key));
-      }
+      await running.catch(() => {});
+      const paths = await close(workspace).finally(() => claims.delete(workspace.key));
+      const set_aside = paths.slice(0, LIMITS.listedPaths).map((path) => clip(path, LIMITS.pathLength));
+      return { ...(await running), ...(paths.length > 0 && { set_aside }) };
     },
 
     async check(order) {

@@ -19,9 +19,6 @@ import type { AppParts } from "./types.ts";
 /** Nothing for the group, yet others may read. Git keeps none of these bits. */
 export const APP_UMASK = 0o073;
 
-/** An app may write a moment after it has answered. */
-const LATE_WRITE_MS = 2000;
-
 /** What must be known to clear up after an app, in this process or a later one. */
 export interface Traces {
   checkout: Checkout;
@@ -29,7 +26,7 @@ export interface Traces {
   claim: readonly string[];
   /** When the app first started, and when it was in use, in epoch milliseconds. */
   since: number;
-  uses: [from: number, to: number][];
+  uses: [from: number, to: number, lateMs: number][];
   /** The app's latest job, until it is known to have ended. */
   job: string | null;
   browserFolder: string | null;
@@ -47,7 +44,8 @@ async function survey({ git, snapshots }: AppParts, { checkout, claim, since, us
   const options = await snapshots.indexOptions(checkout);
   const { modified, untracked } = await readStatus(git, { workspace }, options);
   const isOwned = ownerOf(claim);
-  const wasInUse = (at: number, lateMs = 0): boolean => uses.some(([from, to]) => at >= from && at <= to + lateMs);
+  const wasInUse = (at: number, orJustAfter = false): boolean =>
+    uses.some(([from, to, lateMs]) => at >= from && at <= to + (orJustAfter ? lateMs : 0));
   const sorted = {
     made: [] as string[],
     changed: [] as string[],
@@ -61,10 +59,8 @@ async function survey({ git, snapshots }: AppParts, { checkout, claim, since, us
     const { mtimeMs: at = 0, birthtimeMs: born = 0 } = stats ?? {};
     const isTracked = tracked.has(path);
     const hasMark = isMarked(stats) && (!isTracked || born >= since);
-    // Within its claim, a file that the agent may have had a hand in is the agent's.
-    const isApps = isOwned(path)
-      ? !isTracked && hasMark && (wasInUse(at, LATE_WRITE_MS) || at - born < LATE_WRITE_MS)
-      : hasMark || wasInUse(at);
+    // Within its claim, a file that the agent may have had a hand in is the agent's: `cp` and `sed` keep the mark.
+    const isApps = isOwned(path) ? !isTracked && hasMark && wasInUse(at) : hasMark || wasInUse(at, true);
     if (!isApps) sorted.others.push([path, at]);
     else sorted[isTracked ? "changed" : hasMark || wasInUse(born) ? "made" : "touched"].push(path);
   }
@@ -85,13 +81,13 @@ function removeWithFolders(root: string, path: string): void {
   }
 }
 
-/** The caller holds the worktree's lock, and no job runs there. What is undone is kept in a ref. */
-export async function clearLeftovers(parts: AppParts, traces: Traces): Promise<void> {
+/** The caller holds the worktree's lock, and no job runs there. What is undone is kept in a ref, and listed. */
+export async function clearLeftovers(parts: AppParts, traces: Traces): Promise<string[]> {
   const { git, snapshots } = parts;
   const { workspace, start } = traces.checkout;
   const { made, changed, touched, options } = await survey(parts, traces);
   await renewByProducts(workspace, touched);
-  if (made.length + changed.length === 0) return;
+  if (made.length + changed.length === 0) return [];
 
   const listing = (paths: string[]): string => paths.map((path) => `${path}\0`).join("");
   const index = `${snapshotIndex(workspace)}-app`;
@@ -107,4 +103,5 @@ export async function clearLeftovers(parts: AppParts, traces: Traces): Promise<v
 
   for (const path of made) removeWithFolders(workspace.path, path);
   await git.run({ workspace }, ["checkout-index", "--force", "-z", "--stdin"], { ...options, input: listing(changed) });
+  return [...made, ...changed];
 }

@@ -31,6 +31,8 @@ export interface Picture {
 export interface RunOrder {
   flow: Flow;
   quick: boolean;
+  /** It may not end on an error page. */
+  isCheck: boolean;
   timeoutMs: number;
 }
 

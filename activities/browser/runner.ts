@@ -14,6 +14,8 @@ export class Runner {
   readonly results: StepResult[] = [];
   failure: FlowFailure | null = null;
   isFatal = false;
+  /** Not counting those that only hold others. */
+  passedCount = 0;
   private count = 0;
 
   /** `home` is opened if a step needs a page before any has opened one. */
@@ -68,6 +70,7 @@ export class Runner {
     }
     if (step.command !== "launchApp" && step.command !== "openLink") await ensureOpen(this.stage, this.home);
     await perform(this.stage, step);
+    this.passedCount++;
     return "passed";
   }
 
@@ -77,7 +80,7 @@ export class Runner {
     platform = "web",
     true: truth = "true",
   }: Condition = {}): Promise<boolean> {
-    if (platform.toLowerCase() !== "web" || FALSE.test(truth.trim())) return false;
+    if (platform !== "web" || FALSE.test(truth.trim())) return false;
     if (!visible && !notVisible) return true;
     await ensureOpen(this.stage, this.home);
     const { finder } = this.stage;

@@ -11,6 +11,7 @@ import type { AppParts } from "./types.ts";
 
 export { Album } from "./album.ts";
 export { checkFlow } from "./flow-check.ts";
+export { HiddenValues } from "./hidden-values.ts";
 export { Session } from "./session.ts";
 
 export type AnyCall = { [Name in AppCallName]: AppCall<Name> }[AppCallName];

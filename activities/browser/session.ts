@@ -17,6 +17,18 @@ const KEPT_USES = 200;
 /** A file's time lags the clock, so an agent's edit just after a call could seem to lie within it. */
 const CLOCK_LAG_MS = 10;
 
+/** An app may save a moment after it has answered. With no agent at work, so may a person, and that must stay. */
+const LATE_WRITE_MS = 2000;
+
+export interface Use {
+  claim: readonly string[];
+  /** It does more than read the screen. */
+  acts: boolean;
+  /** Restarts the app first if the worktree has changed, since it may not watch its files. */
+  withEdits: boolean;
+  signal: AbortSignal;
+}
+
 export class Session {
   /** What the next result must mention. */
   readonly news: string[] = [];
@@ -43,6 +55,16 @@ export class Session {
 
   private note(change: Partial<Traces>): void {
     writeRecord(tracesFile(this.parts.settings.home, this.checkout.workspace.key), Object.assign(this.traces, change));
+  }
+
+  private noteUse(...use: Traces["uses"][number]): void {
+    this.note({ uses: [...this.traces.uses.slice(1 - KEPT_USES), use] });
+  }
+
+  /** How the app ended, if it has by itself. */
+  ending(): string | null {
+    const result = this.server?.result();
+    return result && result.end !== "stopped" ? result.detail : null;
   }
 
   /** The port that its app has, or will have. */
@@ -96,17 +118,13 @@ export class Session {
     return browser.value;
   }
 
-  /** With `withEdits`, the app is restarted first if the worktree has changed, since it may not watch its files. */
-  async use<T>(
-    { claim, withEdits, signal }: { claim: readonly string[]; withEdits: boolean; signal: AbortSignal },
-    work: (browser: BrowserProcess) => Promise<T>,
-  ): Promise<T> {
+  async use<T>({ claim, acts, withEdits, signal }: Use, work: (browser: BrowserProcess) => Promise<T>): Promise<T> {
     if (claim.length > 0) this.traces.claim = claim;
     const from = Date.now();
     try {
       return await work(await this.ready(withEdits, signal));
     } finally {
-      this.note({ uses: [...this.traces.uses.slice(1 - KEPT_USES), [from, Date.now() - CLOCK_LAG_MS]] });
+      this.noteUse(from, Date.now() - CLOCK_LAG_MS, acts && claim.length > 0 ? LATE_WRITE_MS : 0);
       if (this.browser?.isSpent) await this.stopBrowser();
     }
   }
@@ -114,7 +132,11 @@ export class Session {
   private async stopServer(): Promise<void> {
     const { server } = this;
     this.server = null;
-    await server?.stop();
+    if (!server) return;
+    // It may save as it stops.
+    const from = Date.now();
+    await server.stop();
+    this.noteUse(from, Date.now(), 0);
   }
 
   private async stopBrowser(): Promise<void> {
@@ -125,6 +147,6 @@ export class Session {
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.stopBrowser().catch(this.parts.onError), this.stopServer()]);
+    await Promise.all([this.stopBrowser(), this.stopServer()].map((stopping) => stopping.catch(this.parts.onError)));
   }
 }

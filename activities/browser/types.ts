@@ -1,3 +1,4 @@
+import type { AgentRun } from "../../domain/agent-run.ts";
 import type { CallApp } from "../../domain/app/calls.ts";
 import type { CommandResult } from "../../domain/evidence.ts";
 import type { App, Check } from "../../domain/manifest.ts";
@@ -36,7 +37,7 @@ export interface Apps {
   /** For the holder of a worktree's lock: stops its app, clears away what that wrote, and keeps it stopped meanwhile. */
   paused<T>(workspace: Workspace, work: () => Promise<T>): Promise<T>;
   /** Within `paused`: lets the app run until an agent, which may write these paths, has ended. */
-  serving<T>(workspace: Workspace, claim: readonly string[], running: Promise<T>): Promise<T>;
+  serving(workspace: Workspace, claim: readonly string[], running: Promise<AgentRun>): Promise<AgentRun>;
   /** Within `paused`: runs a flow on an app and a browser that are started for it alone. */
   check(order: FlowCheck): Promise<CommandResult>;
 }

@@ -1,6 +1,7 @@
 /** The three tools, over any driver. */
 import type { Area, Look, LookInput, ScreenshotInput } from "../../domain/app/calls.ts";
 import { launchUrl, type Reach } from "../../domain/app/reach.ts";
+import { failureAtEnd } from "../../domain/app/reports.ts";
 import {
   changesBetween,
   type Element,
@@ -98,7 +99,7 @@ export class Viewer {
     });
   }
 
-  async run({ flow, quick, timeoutMs }: RunOrder): Promise<RunOutcome> {
+  async run({ flow, quick, isCheck, timeoutMs }: RunOrder): Promise<RunOutcome> {
     const { driver, reach } = this;
     const began = performance.now();
     const before = this.isOpen ? await driver.read() : null;
@@ -112,35 +113,43 @@ export class Viewer {
       quick,
       isOpen: this.isOpen,
       reached: false,
+      openList: null,
+      notes: [],
       passwords: [],
       pictures: [],
     };
     const home = launchUrl(reach, this.path ?? appId);
     const runner = new Runner(stage, home);
     await runner.run(flow.steps);
-    const { results, failure } = runner;
+    const { results } = runner;
     this.isOpen = stage.isOpen;
     this.isSpent = runner.isFatal;
 
-    const after = failure && !this.isOpen ? null : await this.ifAble(() => this.read());
+    const after = runner.failure && !this.isOpen ? null : await this.ifAble(() => this.read());
+    const fault = after ? after.fault : "the page could not be read at the end";
+    const failure = runner.failure ?? (isCheck && fault ? failureAtEnd(results, "navigation", fault) : null);
     const last = failure && after && (await this.ifAble(() => takePicture(driver, "failure")));
     const isSamePage = before && after && !failure && before.document === after.document;
     this.shown = after;
-    const passed = results.filter(({ number, status }) => !number.includes(".") && /passed|skipped/.test(status));
+    const passed = results.filter(({ status }) => status === "passed");
     return {
       report: {
         ...placeOf(after ?? before),
         passed: !failure,
         duration_ms: Math.round(performance.now() - began),
-        step_count: results.filter(({ status }) => status === "passed").length,
+        step_count: runner.passedCount,
         steps: results.slice(-REPORTED_STEPS),
         failure,
         changes: isSamePage ? changesBetween(before, after, AFTER_RUN_LENGTH) : [],
         screen: after && !isSamePage ? withOmission(listScreen(after, { length: AFTER_RUN_LENGTH })) : [],
-        console: driver.takeErrors(),
+        console: [...driver.takeErrors(), ...stage.notes],
       },
       pictures: [...stage.pictures, ...(last ? [last] : [])],
-      lessons: { passed: passed.map(({ number }) => number), selectors: finder.lasting, passwords: stage.passwords },
+      lessons: {
+        passed: [...new Set(passed.map(({ number }) => number))],
+        selectors: finder.lasting,
+        passwords: stage.passwords,
+      },
       startedAt: before?.url ?? home,
     };
   }

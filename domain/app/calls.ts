@@ -74,6 +74,7 @@ export const FAILURE_KINDS = [
   "assertion",
   "navigation",
   "blocked",
+  "app_exited",
   "page_hung",
   "limit",
   "browser",

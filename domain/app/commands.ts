@@ -46,6 +46,8 @@ const selector: z.ZodType<Selector> = z.lazy(() =>
   z.preprocess((given) => (typeof given === "string" ? { text: given } : given), selecting({})),
 );
 
+const unsupported = z.never({ error: "is not supported here: select by text, id or ref" });
+
 const SELECTOR = {
   text: words,
   id: words,
@@ -64,6 +66,8 @@ const SELECTOR = {
   rightOf: selector,
   childOf: selector,
   containsChild: selector,
+  css: unsupported,
+  traits: unsupported,
   containsDescendants: z.array(selector).min(1),
 };
 
@@ -77,7 +81,12 @@ function selecting<More extends z.ZodRawShape>(more: More) {
     .refine((given) => selects(given) || "point" in given, { error: "must name an element, as by text or id" });
 }
 
-const condition = z.strictObject({ visible: selector, notVisible: selector, platform: words, true: words }).partial();
+const platform = z
+  .string()
+  .toLowerCase()
+  .pipe(z.enum(["web", "android", "ios"]));
+
+const condition = z.strictObject({ visible: selector, notVisible: selector, platform, true: words }).partial();
 export type Condition = z.infer<typeof condition>;
 
 const tap = selecting({

@@ -1,6 +1,6 @@
 /** Reads a flow and all that it includes, so that whatever is wrong with it is refused before a step runs. */
 import { closest, distance } from "fastest-levenshtein";
-import { parseAllDocuments } from "yaml";
+import { parseAllDocuments, type Scalar, visit } from "yaml";
 import * as z from "zod";
 import { invalid, messageOf, Refused } from "../errors.ts";
 import { parseInput } from "../fields.ts";
@@ -51,11 +51,18 @@ function isTooDeep(value: unknown, left = MOST_NESTING): boolean {
   return left === 0 || Object.values(value).some((inner) => isTooDeep(inner, left - 1));
 }
 
+/** To YAML, `Order #12` is "Order" and a comment, so an assertion of it would hold for any order. */
+function assertUncut(_key: unknown, { type, source, comment }: Scalar): void {
+  if (type === "PLAIN" && source && /^\d/.test(comment ?? ""))
+    throw new Error(`the #${comment} after "${source}" would be a comment`);
+}
+
 function documentsOf(text: string): unknown[] {
   const plain = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
   try {
     return parseAllDocuments(plain, { schema: "failsafe", logLevel: "error" }).flatMap((document) => {
       if (document.errors[0]) throw document.errors[0];
+      visit(document, { Scalar: assertUncut });
       const value: unknown = document.toJS();
       if (isTooDeep(value)) throw new Error(`it nests more than ${MOST_NESTING} levels`);
       return value ? [value] : [];

@@ -6,7 +6,7 @@ import type { Recording } from "./calls.ts";
 import { type Flow, type Selector, type Step, shortForm, type Written } from "./commands.ts";
 import { APP_LIMITS } from "./limits.ts";
 import { refIn } from "./select.ts";
-import { APP_URL, mapStrings, namesIn, placeholderOf } from "./variables.ts";
+import { APP_URL, mapStrings, namesIn, placeholderOf, withoutDefaults } from "./variables.ts";
 
 export interface Tape {
   constants: Record<string, string>;
@@ -18,12 +18,21 @@ export const BLANK_TAPE: Tape = { constants: {}, commands: [], full: false };
 
 /** What running a flow showed about how to write it down. */
 export interface Lessons {
-  /** The numbers of the outermost steps that passed. */
+  /** The numbers of the steps that passed. One that never ran could hold a password that nothing has told of. */
   passed: string[];
   /** For each ref that was used. Null if the element has nothing else to be known by. */
   selectors: Record<string, Selector | null>;
   /** What was typed into password fields. */
   passwords: string[];
+}
+
+interface Circumstances {
+  origin: string;
+  /** The URL that was open before the flow. */
+  startedAt: string | null;
+  conceal(text: string): string;
+  /** The variable that stands for each password. */
+  passwordNames: ReadonlyMap<string, string>;
 }
 
 export const PASSWORD = "PASSWORD";
@@ -36,16 +45,16 @@ const yamlOf = (value: unknown, flow = false): string =>
     { schema: "failsafe", lineWidth: 0, ...(flow && { collectionStyle: "flow", flowCollectionPadding: false }) },
   );
 
-const hasVariable = (text: unknown): boolean => String(text).includes("${");
-
-function withoutPassword(step: Step, passwords: readonly string[]): Written {
-  const isBare = step.command === "inputText" && passwords.includes(step.args.text) && !hasVariable(step.written.text);
-  return isBare ? { ...step.written, text: placeholderOf(PASSWORD) } : step.written;
+function withoutPassword(step: Step, nameOf: (typed: string) => string | undefined): Written {
+  const name = step.command === "inputText" && nameOf(step.args.text);
+  if (!name) return step.written;
+  const text = withoutDefaults(String(step.written.text));
+  return { ...step.written, text: namesIn(text).length > 0 ? text : placeholderOf(name) };
 }
 
 export function describeStep(step: Step, passwords: readonly string[]): string {
   if (step.label) return clip(step.label, 160);
-  const { env: _, ...written } = withoutPassword(step, passwords);
+  const { env: _, ...written } = withoutPassword(step, (typed) => (passwords.includes(typed) ? PASSWORD : undefined));
   const form = shortForm(step.command, written);
   if (typeof form === "string") return form;
   const given = (form as Written)[step.command];
@@ -80,35 +89,44 @@ const scoped = (env: Record<string, string>, commands: unknown[]): unknown[] =>
   isEmpty(env) ? commands : [{ runFlow: { env, commands } }];
 
 /** Included files are written in, since the recording may be saved anywhere. */
-function rewrite(step: Step, lessons: Lessons): unknown {
+function rewrite(step: Step, lessons: Lessons, passwordNames: Circumstances["passwordNames"]): unknown {
   const { selectors, passwords } = lessons;
+  const safe = withoutPassword(step, (typed) => passwordNames.get(typed));
   const isSelector = /(tap|Press)On$|^assert/i.test(step.command);
-  const { file: _, env, ...written } = withoutRefs(withoutPassword(step, passwords), selectors, isSelector) as Written;
+  const { file: _, env, ...written } = withoutRefs(safe, selectors, isSelector) as Written;
   if (step.steps.length === 0) return shortForm(step.command, written);
-  const inner = step.steps.map((each) => rewrite(each, lessons));
+  const inner = step.steps.map((each) => rewrite(each, lessons, passwordNames));
   const given = keepable(env, passwords);
   const commands = scoped(keepable(step.constants, passwords), inner);
   return { [step.command]: { ...written, ...(!isEmpty(given) && { env: given }), commands } };
 }
 
-/** `startedAt` is the URL that was open before the flow, and `conceal` hides secrets in a text. */
-export function record(
-  tape: Tape,
-  flow: Flow,
-  lessons: Lessons,
-  { origin, startedAt, conceal }: { origin: string; startedAt: string | null; conceal: (text: string) => string },
-): Tape {
-  const passed = flow.steps.filter(({ number }) => lessons.passed.includes(number));
+function onlyPassed(steps: readonly Step[], passed: ReadonlySet<string>): Step[] {
+  return steps.flatMap((step) => {
+    const inner = onlyPassed(step.steps, passed);
+    return passed.has(step.number) && (inner.length > 0 || step.steps.length === 0) ? [{ ...step, steps: inner }] : [];
+  });
+}
+
+export function record(tape: Tape, flow: Flow, lessons: Lessons, circumstances: Circumstances): Tape {
+  const { origin, startedAt, conceal, passwordNames } = circumstances;
+  const passed = onlyPassed(flow.steps, new Set(lessons.passed));
   const [first] = passed;
   if (!first || tape.full) return tape;
   const opens = tape.commands.length > 0 || first.command === "launchApp" || first.command === "openLink";
   const opening = opens ? [] : [startedAt && startedAt !== `${origin}/` ? { openLink: startedAt } : "launchApp"];
   const start = flow.appId && /^(\/|https?:)/.test(flow.appId) && flow.appId !== origin ? { appId: flow.appId } : {};
   const steps = passed.map((step) =>
-    rewrite(step.command === "launchApp" ? { ...step, written: { ...start, ...step.written } } : step, lessons),
+    rewrite(
+      step.command === "launchApp" ? { ...step, written: { ...start, ...step.written } } : step,
+      lessons,
+      passwordNames,
+    ),
   );
   const portable = <Value>(value: Value): Value =>
-    mapStrings(value, (text) => conceal(text).replaceAll(origin, placeholderOf(APP_URL)));
+    mapStrings(value, (text) =>
+      conceal(conceal(text) === text ? text : withoutDefaults(text)).replaceAll(origin, placeholderOf(APP_URL)),
+    );
   const constants = portable(keepable(flow.constants, lessons.passwords));
   const clashes = Object.entries(constants).some(([name, text]) => (tape.constants[name] ?? text) !== text);
   const added = [...portable(opening), ...scoped(clashes ? constants : {}, portable(steps))];

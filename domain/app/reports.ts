@@ -1,6 +1,6 @@
 /** The results of the tools, as an agent or a person reads them: one sentence, then the rest. */
 import { counted } from "../text.ts";
-import type { FlowReport, Look } from "./calls.ts";
+import type { FailureKind, FlowFailure, FlowReport, Look, StepResult } from "./calls.ts";
 
 const section = (heading: string, rows: readonly string[]): string =>
   rows.length > 0 ? [heading, ...rows].join("\n") : "";
@@ -18,6 +18,12 @@ export function describeLook(look: Look): string {
     [...look.elements, ...rest].join("\n"),
     section("Console:", look.console),
   );
+}
+
+/** For a flow whose steps all passed, and yet left the app in a state that belies them. */
+export function failureAtEnd(steps: readonly StepResult[], kind: FailureKind, message: string): FlowFailure {
+  const { number = "", step = "" } = steps.at(-1) ?? {};
+  return { number, step, kind, reached_page: true, message, near: [] };
 }
 
 export function verdictOf({ failure, step_count }: Pick<FlowReport, "failure" | "step_count">): string {

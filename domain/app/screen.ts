@@ -29,7 +29,9 @@ export interface Glance {
   url: string;
   width: number;
   height: number;
-  focusIsSecret: boolean;
+  focus: "none" | "plain" | "secret";
+  /** Why this is an error page, if it is. */
+  fault: string | null;
 }
 
 export interface Screen extends Glance {

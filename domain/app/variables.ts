@@ -52,6 +52,12 @@ export function namesIn(text: string): string[] {
   );
 }
 
+export const withoutDefaults = (text: string): string =>
+  text.replace(PLACEHOLDER, (whole, escaped: string, inside: string) => {
+    const name = !escaped && NAME_OR_DEFAULT.exec(inside.trim())?.[1];
+    return name ? placeholderOf(name) : whole;
+  });
+
 export const placeholderOf = (name: string): string => `\${${name}}`;
 
 /** Shorter values would garble ordinary text. */
@@ -63,7 +69,12 @@ export function hiding(values: Iterable<readonly [name: string, value: string]>)
   for (const [name, value] of values) {
     if (value.length < SHORTEST_HIDDEN || value === "password") continue;
     const inForm = new URLSearchParams({ value }).toString().slice("value=".length);
-    const spellings = [value, JSON.stringify(value).slice(1, -1), inForm, inForm.replaceAll("+", "%20")];
+    const wellFormed = new URLSearchParams({ value }).get("value") ?? "";
+    const inUrl = [encodeURIComponent(wellFormed), encodeURI(wellFormed)].flatMap((text) => [
+      text,
+      text.replaceAll("'", "%27"),
+    ]);
+    const spellings = [value, JSON.stringify(value).slice(1, -1), inForm, ...inUrl];
     for (const spelling of spellings) names.set(spelling, name);
   }
   if (names.size === 0) return (text) => text;

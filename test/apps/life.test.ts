@@ -27,7 +27,7 @@ test("with no browser, the refusal says how to get one", () => {
   );
 });
 
-describe.runIf(requires("chromium"))("a lane's app", () => {
+describe.runIf(requires("chromium"))("a lane's app", { timeout: 300_000 }, () => {
   let hub: TestHub;
   const { greeter, call, run, wait, create, toolsOf, evidence, release, read, show, answer } = using(() => hub);
   const runOf = async (id: string) => (await evidence(id)).find(({ kind }) => kind === "run");
@@ -44,15 +44,19 @@ describe.runIf(requires("chromium"))("a lane's app", () => {
     const repo = shop();
     const writing = (id) =>
       `${LANEWARD} run --yaml '- openLink: /write?also=${id}/log.txt' && echo mine > ${id}/mine.txt`;
+    const saving = `${LANEWARD} run --yaml '- openLink: /save'; until [ -e saved ]; do sleep 0.05; done`;
     const [lane, strays] = await Promise.all([
-      run(repo, "writes", writing("writes")),
+      run(repo, "writes", `${writing("writes")}; cp writes/log.txt writes/copy.txt; ${saving}`),
       run(repo, "strays", `${writing("strays")}; echo mine > outside.txt`),
     ]);
     expect(lane.status, await call("lane_log", { lane_id: "writes" })).toBe("completed");
-    expect(await runOf("writes")).toMatchObject({ changed_paths: ["writes/mine.txt"] });
+    expect(await runOf("writes")).toMatchObject({
+      changed_paths: ["writes/copy.txt", "writes/mine.txt"],
+      set_aside: ["saved", "uploads/a.txt", "writes/log.txt", "orders.json"],
+    });
     expect([existsSync(join(lane.worktree_path, "uploads")), read(lane, "orders.json")]).toEqual([false, "[]"]);
     const kept = repo.git("for-each-ref", "--format=%(refname)", "refs/laneward/+left-by-app/writes");
-    expect(repo.git("show", `${kept}:orders.json`)).toBe("[]by the app");
+    expect(repo.git("show", `${kept}:orders.json`)).toBe("late");
     expect(await isListening(lane.port)).toBe(false);
     expect(strays.status).toBe("failed");
     expect(await runOf("strays")).toMatchObject({ outside_claim: ["outside.txt"] });
@@ -84,6 +88,19 @@ describe.runIf(requires("chromium"))("a lane's app", () => {
       { check: false, passed: true },
     ]);
     expect(await isListening(lane.port)).toBe(false);
+  });
+
+  test.concurrent("a flow check does not pass on an error page, or with nothing run", async ({ expect }) => {
+    const files = {
+      "error.yaml": "- openLink: /error",
+      "none.yaml": "- runFlow: {when: {platform: iOS}, commands: [back]}",
+    };
+    const lane = Object.keys(files).map((flow) => ({ name: flow, flow }));
+    await run(shop({ files, manifest: { checks: { lane } } }), "hollow", "touch hollow/a");
+    expect((await evidence("hollow"))[0].checks).toMatchObject([
+      { status: "failed", detail: expect.stringContaining("answered 500") },
+      { status: "unrunnable", detail: expect.stringContaining("skipped") },
+    ]);
   });
 
   test.concurrent("a flow check gates the candidate, whose lanes each passed it alone", async ({ expect }) => {

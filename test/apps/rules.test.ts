@@ -55,7 +55,10 @@ describe("a flow's text", () => {
     ["- swipe: {direction: LEFT}", /Step 1: The command swipe is not supported/],
     ["- repeat: {times: 1, commands: [back, runScript: a.js]}", /Step 1.2: The command runScript/],
     ["- constructor", /constructor is not supported/],
-    ["- tapOn: {css: .a}", /tapOn.css is not a known field/],
+    ["- tapOn: {css: .a}", /tapOn.css is not supported/],
+    ["- tapOn: {txet: a}", /tapOn.txet is not a known field/],
+    ["- assertVisible: Order #12", /#12 after "Order" would be a comment/],
+    ["- runFlow: {when: {platform: Browser}, commands: [back]}", /platform must be "web"/],
     ["- tapOn: {index: 1}", /must name an element/],
     ["- tapOn:\n  text: a", /not one command/],
     ["- tapOn: {point: '150%,1%'}", /over 100%/],
@@ -152,11 +155,16 @@ describe("a recording", () => {
   async function recorded(tape, yaml, files = {}) {
     const flow = await load(yaml, { WHO: "Ada" }, files);
     const lessons = {
-      passed: flow.steps.map(({ number }) => number),
+      passed: allSteps(flow.steps).map(({ number }) => number),
       selectors: { e7: { id: "go", index: 1 } },
       passwords: [],
     };
-    return record(tape, flow, lessons, { origin: ORIGIN, startedAt: `${ORIGIN}/`, conceal: (text) => text });
+    return record(tape, flow, lessons, {
+      origin: ORIGIN,
+      startedAt: `${ORIGIN}/`,
+      conceal: (text) => text,
+      passwordNames: new Map(),
+    });
   }
 
   test("types again whatever was typed", async () => {

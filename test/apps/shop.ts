@@ -10,6 +10,8 @@ require("node:http").createServer((request, response) => {
   const send = (body, headers) => response.writeHead(200, { "content-type": "text/html; charset=utf-8", ...headers }).end(body);
   if (pathname === "/redirect") return response.writeHead(302, { location: searchParams.get("to") }).end();
   if (pathname === "/sign-in") return send("Signed in", { "set-cookie": "user=" + searchParams.get("user") });
+  if (pathname === "/error") return response.writeHead(500).end("Sorry");
+  if (pathname === "/save") return send("Saving", void setTimeout(() => { fs.writeFileSync("orders.json", "late"); fs.writeFileSync("saved", ""); }, 300));
   if (pathname === "/exit") process.exit(3);
   if (pathname === "/worker.js") return send("fetch(new URL(location).searchParams.get('to')).catch(() => {}).then(() => new BroadcastChannel('w').postMessage(1))", { "content-type": "text/javascript" });
   if (pathname === "/facts") return send(JSON.stringify({ port: process.env.PORT, token: process.env.LANEWARD_TOKEN, sees: fs.existsSync(searchParams.get("path")) }));
@@ -58,6 +60,14 @@ const FORM = `<!doctype html><title>Sign up</title>
   <button>Send</button>
 </form><p id="said"></p>`;
 
+/** Each of these has a look-alike that must not get its tap. */
+const TRAPS = `<!doctype html><title>Traps</title><body onclick="said.textContent += ' ' + (event.target.dataset.is ?? '')">
+<select onchange="said.textContent += ' list'"><option>Open<option>Shipped<option disabled>Lost</select><button data-is="button">Shipped</button>
+<div data-is="row" onclick="0" style="width: 200px">Buy milk <button data-is="delete" style="width: 90px">Delete</button></div>
+<p>Alice</p><div data-is="alice">Edit</div><p>Bob</p><button data-is="bob">Edit</button>
+<div style="position: relative"><button>Save</button><h2 style="position: absolute; inset: 0; margin: 0">Save</h2></div>
+<a href="/exit">Pay</a><p id="said">Tapped:</p>`;
+
 /** `rows` of five elements each. */
 export const catalogue = (rows: number): string => `<!doctype html><title>Catalogue</title><h1>Catalogue</h1><table>
 ${Array.from({ length: rows }, (_, n) => `<tr><td>Item ${n}<td><a href="#${n}">See ${n}</a><td>$${n}.00`).join("\n")}
@@ -89,6 +99,7 @@ export function shop({ files = {} as Files, manifest = {} } = {}) {
   const pages = {
     home: HOME,
     form: FORM,
+    traps: TRAPS,
     long: catalogue(60),
     huge: catalogue(2000),
     game: CANVAS,

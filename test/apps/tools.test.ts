@@ -10,7 +10,7 @@ import { toolsPath } from "../agents/bench.ts";
 import { type MockModel, startMockModel } from "../agents/mock-model.ts";
 import { installRealAgents, mockVariables } from "../agents/real-programs.ts";
 import { overStdio } from "../mcp/connect.ts";
-import { requires, scratchDir, scratchRepo, startHub, type TestHub, writeFiles } from "../support/index.ts";
+import { requires, scratchDir, scratchRepo, startHub, type TestHub, until, writeFiles } from "../support/index.ts";
 import { locate } from "../support/programs.ts";
 import { APP, shop } from "./shop.ts";
 import { refusalOf, using } from "./using.ts";
@@ -21,7 +21,7 @@ const sizeOf = (png: string) => [16, 20].map((at) => Buffer.from(png, "base64").
 const refOf = (lines: string[], part: string) => /\be\d+\b/.exec(lines.find((line) => line.includes(part)) ?? "")?.[0];
 const bare = (lines: string[]) => lines.map((line) => line.replace(/ e\d+\b/, ""));
 
-describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { maxConcurrency: 3 }, () => {
+describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { timeout: 300_000 }, () => {
   let hub: TestHub;
   let model: MockModel;
   const { greeter, call, run, wait } = using(() => hub);
@@ -85,7 +85,9 @@ describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { m
 
     const tried = await a.pass(`openLink: /reaching?to=http://${decoy}/`, "assertVisible: Own socket open.*");
     expect(tried.console.join()).toContain(`http://${decoy}/ is outside this lane`);
-    await a.pass("tapOn: Popup", "assertVisible: ERR_SOCKS.*", "back", "tapOn: Download");
+    await a.pass("tapOn: Popup");
+    await until(async () => (await a.look()).url.startsWith("chrome-error:"));
+    await a.pass("back", "tapOn: Download");
     expect(reached).toEqual([]);
     await a.pass(`openLink: http://${allowed}/`, "assertVisible: Allowed host");
 
@@ -257,6 +259,24 @@ describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { m
     const refused = await refusalOf(lane.run("- tapOn: Add one\n- evalScript: ${1}"));
     expect(refused.error).toMatch(/Step 2: The command evalScript is not supported/);
     await lane.pass('assertVisible: "Count: 2"');
+
+    const traps = await lane.pass(
+      "openLink: /traps",
+      "assertNotVisible: Lost",
+      ...["Shipped", "Buy milk.*", "{text: Edit, below: Alice}", "Open", "Shipped"].map((each) => `tapOn: ${each}`),
+      "tapOn: {text: Save, optional: true}",
+    );
+    expect([traps.screen.at(-1), traps.steps.at(-1).status]).toEqual([
+      expect.stringContaining('"Tapped: button row alice list"'),
+      "warned",
+    ]);
+    expect((await lane.run("- tapOn: Lost")).failure.message).toContain("disabled");
+    for (const breaking of ["tapOn: Pay", "openLink: /error"]) {
+      expect((await lane.run(`- ${breaking}\n- assertNotVisible: Failed`)).failure, breaking).toMatchObject({
+        kind: "navigation",
+      });
+      await until(async () => (await lane.run("- launchApp")).passed);
+    }
   });
 
   test("passing steps are saved as a flow that another lane can run, and secrets stay out", async ({ expect }) => {
@@ -271,6 +291,7 @@ describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { m
     expect(sent.screen.join()).toContain("Lovelace / ${PASSWORD} / Small");
     const leaked = await first.pass("tapOn: Search", `inputText: ${HUB_SECRET}`);
     expect(leaked.changes.join()).toContain("[masked]");
+    await first.screenshot({ crop: "Lovelace" });
     expect(JSON.stringify(await call("app_evidence", { lane_id: "first" }))).not.toMatch(
       /Lovelace|open-sesame|hub-secret/,
     );
@@ -294,6 +315,17 @@ describe.runIf(requires("chromium")).concurrent("the tools of a lane's app", { m
     });
     const replayed = await second.cli("run", file, "-e", "WHO=${PASSWORD}", "-e", "PASSWORD=abc");
     expect(replayed).toMatchObject({ code: 0, stdout: expect.stringContaining("${PASSWORD} / abc / Small") });
+    await first.cli("record", "clear");
+    await first.pass(
+      "runFlow: {when: {platform: iOS}, commands: [inputText: never-typed]}",
+      "tapOn: Passphrase",
+      "inputText: new@pass!x",
+      "inputText: ${PW || 'fallback'}",
+    );
+    expect((await first.cli("record", "save", "-")).stdout).toMatch(
+      /form\n- tapOn: Passphrase\n- inputText: \$\{PASSWORD_2\}\n- inputText: \$\{PW\}\n$/,
+    );
+    expect((await first.pass("openLink: /?t=new%40pass!x")).url).toContain("?t=${PASSWORD_2}");
     await first.cli("record", "clear");
     expect((await first.cli("record", "save", "-")).stderr).toContain("No step has passed");
   });

@@ -5,8 +5,9 @@ import type { Reader } from "./page-reader.ts";
 export type Aim = { x: number; y: number } | string | null;
 
 /** Runs inside the page, from its source text: it can use nothing from outside its own body. */
-export function createHands({ glance, read, refs, find }: Reader) {
+export function createHands({ glance, read, refs, controls, find }: Reader) {
   const PAGE_SHARE = 0.8;
+  const MOST_TEXTS = 50;
   let changedAt = 0;
   new MutationObserver(() => {
     changedAt = performance.now();
@@ -38,10 +39,9 @@ export function createHands({ glance, read, refs, find }: Reader) {
     return (hit?.shadowRoot && hit.shadowRoot !== root && topmostAt(hit.shadowRoot, x, y)) || hit;
   }
 
-  function spotOn(element: Element, point?: Point): { x: number; y: number } {
+  function spotOn(element: Element, point?: Point, part: Element | Range = element): { x: number; y: number } {
     // The middle of a link that wraps may lie between its lines.
-    const box =
-      (!point && [...element.getClientRects()].find(({ width }) => width > 0)) || element.getBoundingClientRect();
+    const box = (!point && [...part.getClientRects()].find(({ width }) => width > 0)) || part.getBoundingClientRect();
     const { x: across, y: down, relative } = point ?? { x: 0.5, y: 0.5, relative: true };
     let x = box.left + (relative ? Math.min(across * box.width, box.width - 0.5) : across);
     let y = box.top + (relative ? Math.min(down * box.height, box.height - 0.5) : down);
@@ -51,13 +51,34 @@ export function createHands({ glance, read, refs, find }: Reader) {
     return { x, y };
   }
 
+  function* textsIn(element: Element): Generator<Range> {
+    const walker = element.ownerDocument.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+    for (let left = MOST_TEXTS; left > 0 && walker.nextNode(); left--) {
+      const range = element.ownerDocument.createRange();
+      range.selectNodeContents(walker.currentNode);
+      if (/\S/.test(String(range)) && range.getClientRects().length > 0) yield range;
+    }
+  }
+
   function aimAt(element: Element, point?: Point): Aim {
     const spot = spotOn(element, point);
     const above = lineage(topmostAt(document, spot.x, spot.y));
     const isPassedThrough =
       getComputedStyle(element).pointerEvents === "none" && lineage(element).includes(above[0] as Element);
     const isHit = above.some((each) => each === element || (each as HTMLLabelElement).control === element);
-    return isHit || isPassedThrough ? spot : (above.map((each) => refs.get(each)).find(Boolean) ?? "");
+    if (!isHit && !isPassedThrough) return above.map((each) => refs.get(each)).find(Boolean) ?? "";
+
+    // A row's middle may be a button of its own, which was not asked for.
+    const controlIn = (path: Element[]): Element | undefined =>
+      path.slice(0, Math.max(0, path.indexOf(element))).find((each) => controls.has(each));
+    const nested = !point && element.localName !== "label" && controlIn(above);
+    if (!nested) return spot;
+    for (const text of textsIn(element)) {
+      const other = spotOn(element, undefined, text);
+      const path = lineage(topmostAt(document, other.x, other.y));
+      if (path.includes(element) && !controlIn(path)) return other;
+    }
+    return controls.has(element) ? (refs.get(nested) ?? "") : spot;
   }
 
   function reveal(ref: string, centred: boolean): void {
@@ -70,7 +91,8 @@ export function createHands({ glance, read, refs, find }: Reader) {
   function choose(list: HTMLSelectElement, option: HTMLOptionElement | null): null {
     list.focus();
     if (!option || option.matches(":disabled") || list.matches(":disabled")) return null;
-    option.selected = !list.multiple || !option.selected;
+    if (option.selected && !list.multiple) return null;
+    option.selected = !option.selected;
     for (const type of ["input", "change"]) list.dispatchEvent(new Event(type, { bubbles: true }));
     return null;
   }

@@ -39,6 +39,7 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
   const LONGEST_LABEL = 200;
   const TINY_AREA = 64;
   const refs = new WeakMap<Element, string>();
+  const controls = new WeakSet<Element>();
   const known = new Map<string, WeakRef<Element>>();
   const identity = String(Math.random());
   let nextRef = firstRef;
@@ -98,13 +99,20 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
     }
   }
 
-  const glance = (): Glance => ({
-    title: traits.tidy(document.title),
-    url: location.href,
-    width: innerWidth,
-    height: innerHeight,
-    focusIsSecret: (traits.focused() as HTMLInputElement | null)?.type === "password",
-  });
+  function glance(): Glance {
+    const focus = traits.focused() as HTMLInputElement | null;
+    const [load] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
+    const status = load?.responseStatus ?? 0;
+    const hasFailed = location.protocol === "chrome-error:";
+    return {
+      title: traits.tidy(document.title),
+      url: location.href,
+      width: innerWidth,
+      height: innerHeight,
+      focus: !focus ? "none" : focus.type === "password" ? "secret" : "plain",
+      fault: hasFailed ? "the page did not load" : status >= 500 ? `the app answered ${status}` : null,
+    };
+  }
 
   function read(): Screen & { nextRef: number } {
     const focus = traits.focused();
@@ -199,6 +207,8 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
         },
         seen: area > 1 ? Math.ceil((100 * areaOf(overlap(edges, clip))) / area - 0.001) / 100 : 0,
       };
+      if (outer.list && !item.states.includes("selected")) item.seen = 0;
+      if (interactive) controls.add(element);
       // A box can be empty though what it holds is drawn, as when all of that floats.
       if (area === 0) item.seen = branches.reduce((most, each) => Math.max(most, each.item.seen), 0);
       if (content && (!isNamedByAll || content.length <= LONGEST_LABEL)) absorb(branches, item, !isNamedByAll);
@@ -224,7 +234,7 @@ export function createReader(traits: Traits, firstRef: number, mostElements: num
     return { ...glance(), document: identity, elements, cut: count >= mostElements, nextRef };
   }
 
-  return { glance, read, refs, find: (ref: string): Element | undefined => known.get(ref)?.deref() };
+  return { glance, read, refs, controls, find: (ref: string): Element | undefined => known.get(ref)?.deref() };
 }
 
 export type Reader = ReturnType<typeof createReader>;
