@@ -42,6 +42,7 @@ function RunDetails({ run }: { run: RunEvidence }): VNode {
       <dl class="pairs">
         {paths(`${counted(run.changed_count, "file")} changed`, run.changed_paths, run.changed_count)}
         {paths("Outside its claim", run.outside_claim)}
+        {paths("Written by its app, and undone", run.set_aside ?? [])}
         {paths("New ignored files", run.new_ignored_paths)}
         {paths("Git commands refused", run.git_refusals)}
       </dl>
