@@ -30,6 +30,8 @@ export interface AgentRun {
   usage: Usage;
   final_message: string | null;
   output_tail: string;
+  /** What the lane's app wrote meanwhile, and was undone. */
+  set_aside?: string[];
   git_refusals: string[];
   /** The ids of the messages that reached its model, in its prompt or during the turn. Version 0.1.0 stored none. */
   heard?: string[];

@@ -68,6 +68,7 @@ const runEvidenceSchema = z.object({
   changed_paths: z.array(z.string()),
   outside_claim: z.array(z.string()),
   new_ignored_paths: z.array(z.string()),
+  set_aside: z.array(z.string()).optional().describe("What the lane's app wrote, and was undone before the snapshot"),
   git_refusals: z.array(z.string()),
   fix_round: z.number().optional().describe("Which fix round it was, if it was one"),
   heard: z.array(z.string()).optional().describe("The messages that it took"),

@@ -22,6 +22,7 @@ function runFacts(run: RunEvidence): string {
       ["Ended", `${run.detail} (${elapsed(run.duration_ms)})`],
       ["Changed", listed(run.changed_paths, 20, run.changed_count) || "nothing"],
       ["Outside its claim", paint("red", listed(run.outside_claim, 20))],
+      ["Written by its app, and undone", listed(run.set_aside ?? [], 20)],
       ["New and ignored", listed(run.new_ignored_paths, 20)],
       ["Git refused", lines(...run.git_refusals)],
       ["Cost", spending(run.usage)],
