@@ -64,17 +64,20 @@ export interface ErrandList {
 
 export const errandPollSchema = z.strictObject({ working: z.array(z.string()) });
 
+export const refusalSchema = z.object({
+  code: z.enum(Object.keys(ERROR_STATUS) as ErrorCode[]),
+  error: z.string(),
+  hint: z.string(),
+  field: z.string().optional(),
+});
+
 export const errandOutcomeSchema = z.union([
   z.object({ refusal: z.null(), value: z.unknown() }),
-  z.object({
-    refusal: z.object({
-      code: z.enum(Object.keys(ERROR_STATUS) as ErrorCode[]),
-      error: z.string(),
-      hint: z.string(),
-      field: z.string().optional(),
-    }),
-  }),
+  z.object({ refusal: refusalSchema }),
 ]);
+
+/** Marks the refusal of a snapshot for what it holds, which only another run can mend. */
+export const UNFIT_FIELD = "snapshot";
 
 export const commitId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, { error: "must be a commit's id" });
 

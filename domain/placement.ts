@@ -1,4 +1,5 @@
 /** Which machine a lane's worktree is on. */
+import type { LaneTask } from "./lane.ts";
 import type { Change } from "./lane-changes.ts";
 import type { LaneState } from "./lane-state.ts";
 import type { Place } from "./room.ts";
@@ -63,6 +64,11 @@ export function settleAt({ placement, origin, spec }: LaneState, place: Place | 
   return path === placement.path ? {} : { placement: { ...placement, host: place.host, path }, step: "prepare" };
 }
 
+/** A lane that was moved keeps the agent that it got there, unless its new task names another host or agent. */
+export function agentAfterRebind({ placement, spec, agent }: LaneState, task: LaneTask, settled: string): string {
+  return placement?.id && task.host === spec.host && task.agent === spec.agent ? agent : settled;
+}
+
 export interface Departure {
   host: string;
   agent: string;
@@ -82,8 +88,8 @@ export function moveTo(state: LaneState, { host, agent, snapshot }: Departure): 
     held_until: null,
     news: state.news ?? (snapshot ? MOVED_NEWS : null),
   };
-  // A finished lane's snapshot is what was judged.
-  if (!isUnfinished(state.status)) return moved;
-  if (state.question) return { ...moved, snapshot };
+  // A completed lane's snapshot is what was judged.
+  if (state.status === "completed") return moved;
+  if (state.question || !isUnfinished(state.status)) return { ...moved, snapshot };
   return { ...moved, snapshot, status: "pending", reason: `It was moved to ${host}.`, blocked: false };
 }

@@ -21,11 +21,12 @@ export interface Seeker {
   lane_id: string;
   host: string;
   agent: string;
+  checker?: string | null;
 }
 
 export interface Occupancy {
   /** The lanes that hold a slot. */
-  running: Omit<Seeker, "agent">[];
+  running: Pick<Seeker, "lane_id" | "host">[];
   /** Those that lack only a slot, in order of arrival. */
   queue: Seeker[];
   /** Each host has logins of its own, and so usage limits of its own. */
@@ -38,6 +39,8 @@ export interface Room {
   obstacle?: GateReason;
   heldUntil: number | null;
 }
+
+const agentsOf = ({ agent, checker }: Seeker): string[] => [...new Set([agent, checker ?? agent])];
 
 class Seating {
   private readonly taken = new Map<string, number>();
@@ -58,8 +61,9 @@ class Seating {
     return (this.taken.get(host) ?? 0) / capacity;
   }
 
-  suited({ host, agent }: Seeker): Berth[] {
-    return this.berths.filter((berth) => (host === ANY_HOST ? berth.agents.includes(agent) : berth.host === host));
+  suited(seeker: Seeker): Berth[] {
+    if (seeker.host !== ANY_HOST) return this.berths.filter(({ host }) => host === seeker.host);
+    return this.berths.filter(({ agents }) => agentsOf(seeker).every((agent) => agents.includes(agent)));
   }
 
   limitOn({ host }: Berth, { agent }: Seeker): number | null {
@@ -83,11 +87,12 @@ export function lanesWithRoom(berths: readonly Berth[], occupancy: Occupancy, no
   return occupancy.queue.filter((seeker) => seating.seat(seeker)).map(({ lane_id }) => lane_id);
 }
 
-function absenceOf({ host, agent }: Seeker, suited: readonly Berth[]): GateReason {
+function absenceOf(seeker: Seeker, suited: readonly Berth[]): GateReason {
+  const { host } = seeker;
   const own = host === ANY_HOST ? null : suited[0]?.absence;
   const text =
     host === ANY_HOST
-      ? `No host that answers has its agent, ${agent}: start a worker that has it, or cancel the lane.`
+      ? `No host that answers has ${agentsOf(seeker).join(" and ")}: start a worker that has it, or cancel the lane.`
       : `There is no host ${host}: add it, or move the lane.`;
   const mayReturn = suited.some(({ absence }) => !absence?.needs_person);
   return { cause: "host_away", ...(own ?? { text, needs_person: !mayReturn }) };
@@ -97,8 +102,9 @@ export function slotText(limit: number): string {
   return `It waits for a slot: the active limit is ${counted(limit, "lane")} (MAX_ACTIVE_LANES).`;
 }
 
-function fullText({ host, agent }: Seeker, { capacity }: Berth): string {
-  if (host === ANY_HOST) return `It waits for a slot on any host that has its agent, ${agent}.`;
+function fullText(seeker: Seeker, { capacity }: Berth): string {
+  const { host } = seeker;
+  if (host === ANY_HOST) return `It waits for a slot on any host that has ${agentsOf(seeker).join(" and ")}.`;
   if (host === LOCAL_HOST) return slotText(capacity);
   return `It waits for a slot on host ${host}, which runs ${counted(capacity, "lane")} at once.`;
 }

@@ -24,9 +24,11 @@ const OCCUPANCY = `
 SELECT
   (SELECT coalesce(json_agg(held), '[]') FROM (SELECT lane_id, host FROM laneward.lanes WHERE slot = 'held') held)
     AS running,
-  (SELECT coalesce(json_agg(json_build_object('lane_id', lane_id, 'host', host, 'agent', agent) ORDER BY arrival), '[]')
+  (SELECT coalesce(json_agg(
+      json_build_object('lane_id', lane_id, 'host', host, 'agent', agent, 'checker', checker) ORDER BY arrival), '[]')
     FROM (
-      SELECT lane_id, host, agent, arrival, row_number() OVER (PARTITION BY host, agent ORDER BY arrival) AS rank
+      SELECT lane_id, host, agent, checker, arrival,
+        row_number() OVER (PARTITION BY host, agent, checker ORDER BY arrival) AS rank
       FROM laneward.lanes WHERE slot = 'queued' AND ($2::text IS NULL OR arrival < $2)
     ) queued WHERE rank <= $1) AS queue,
   (SELECT coalesce(json_agg(met), '[]') FROM (

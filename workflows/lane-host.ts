@@ -7,9 +7,9 @@ import { hostOf, isRemote, LOCAL_HOST } from "../domain/placement.ts";
 import type { LaneRecord } from "./lane-record.ts";
 import { type Grant, stopStep, takeStep } from "./lane-steps.ts";
 import { causeOf, host } from "./proxies.ts";
-import { answered, liaison } from "./remote.ts";
+import { answered, type Leaving, liaison } from "./remote.ts";
 
-const MOST_STOPS = 60;
+const MOST_STOPS = 20;
 
 export interface BegunStep {
   ending: Promise<LaneEvent>;
@@ -57,13 +57,22 @@ export async function moveIfAsked(record: LaneRecord, command: LaneCommand): Pro
   const destination = destinationOf(record.state, command);
   if (!destination || destination.host === hostOf(record.state)) return null;
   const { state } = record;
-  const order = { checkout: checkoutOf(state), base_ref: state.origin.base_ref, discard: true, dry_run: false };
+  const order: Leaving = {
+    moves: true,
+    checkout: checkoutOf(state),
+    base_ref: state.origin.base_ref,
+    discard: true,
+    dry_run: false,
+  };
   try {
     const left = await host("Leave this host").tearDown(order);
     if (left.refusal) return left.refusal;
     record.apply({ type: "moved", host: destination.host, agent: destination.agent, snapshot: left.snapshot });
   } catch (error) {
-    return conflict(`It could not leave its host: ${causeOf(error)}.`, "Mend that, then move it again.");
+    return conflict(
+      `It could not leave its host: ${causeOf(error)}.`,
+      "Mend that, or stop its worker to go on from the last snapshot, then move it again.",
+    );
   }
   await record.save();
   return null;

@@ -38,6 +38,9 @@ const BRIEF = {
   retry: { initialInterval: "200 ms", maximumAttempts: 3 },
 } as const;
 
+/** A lane that `moves` must not leave behind work that its host could yet hand over. */
+export type Leaving = TeardownOrder & { moves?: true };
+
 export class RemoteHost {
   private readonly name: string;
 
@@ -53,7 +56,10 @@ export class RemoteHost {
   perform(activity: string, args: unknown[]): Promise<unknown> {
     if (activity === "prepareWorktree") return this.prepare(...(args as [Step, Work[] | null]));
     if (activity === "runAgent") return this.run(...(args as [Step, RunOrder]));
-    if (activity === "tearDown") return this.tearDown(...(args as [TeardownOrder]));
+    if (activity === "tearDown") return this.tearDown(...(args as [Leaving]));
+    // A host that is away may never be back. An app that it serves stops by itself once it is idle.
+    if (activity === "restWorktree")
+      return this.ask(activity, ...args).catch((error) => error instanceof HostAway || Promise.reject(error));
     return this.ask(activity, ...args);
   }
 
@@ -72,7 +78,7 @@ export class RemoteHost {
         cancellationType: "TRY_CANCEL",
       }).catch((error) => Promise.reject(error.cause instanceof TimeoutFailure ? new HostAway(name) : error));
       answered.add(CancellationScope.current());
-      if (answer && (await liaison.isCurrentKey(name, answer.key_id))) return answer.value;
+      if (answer && (await liaison.vetAnswer(name, activity, answer))) return answer.value;
       answered.delete(CancellationScope.current());
     }
     throw new HostFault(`the answers of host ${name} are not signed with its key`);
@@ -101,25 +107,28 @@ export class RemoteHost {
   }
 
   /** The host says what the worktree holds; the hub, which has the user's branches, whether that is landed. */
-  private async tearDown(order: TeardownOrder): Promise<Reply<Removal>> {
+  private async tearDown(order: Leaving): Promise<Reply<Removal>> {
     const { checkout, discard, dry_run } = order;
     let { snapshot } = checkout;
     try {
       const found = await this.ask<Reply<Removal>>("tearDown", { ...order, discard: true, dry_run: true });
       if (found.refusal) return found;
+      await liaison.vetPosition(checkout, { start: checkout.start, snapshot: found.snapshot }, checkout.start);
       snapshot = found.snapshot;
-      await liaison.vetPosition(checkout, { start: checkout.start, snapshot }, checkout.start);
     } catch (error) {
-      if (!(error instanceof HostAway)) throw error;
-      const why = `Host ${this.name} does not answer, so nobody knows what the worktree holds.`;
-      const hint = "Wait for it, or tear the lane down with discard: the host then keeps any late work in a ref.";
+      const isAway = error instanceof HostAway;
+      if (order.moves && !isAway) throw error;
+      const why = `What its worktree holds cannot be known: ${causeOf(error)}.`;
+      const hint = `${isAway ? "Wait for it" : "Mend that"}, or tear the lane down with discard: the host then keeps any such work in a ref.`;
       if (!discard) return { refusal: conflict(why, hint) };
     }
     if (!discard && snapshot?.tree !== checkout.snapshot?.tree) {
       // Edits that no run made were no part of the landing.
       const edited = { ...order, checkout: { ...checkout, snapshot }, landed_as: undefined, dry_run: true };
-      const edits = await this.hub.tearDown(edited);
-      if (edits.refusal) return edits;
+      const { name, placement } = checkout.workspace;
+      const error = `Lane ${name} has edits that no run made, or that came too late, in ${placement?.path} on host ${this.name}.`;
+      const hint = `Copy them, or run \`laneward lane teardown ${name} --discard\`; they stay in a ref.`;
+      if ((await this.hub.tearDown(edited)).refusal) return { refusal: { code: "unlanded_work", error, hint } };
     }
     const outcome = await this.hub.tearDown(order);
     if (outcome.refusal || dry_run) return outcome;

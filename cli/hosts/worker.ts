@@ -22,7 +22,7 @@ async function work(session: Session, flags: { host?: string; capacity?: number 
   const config = loadWorkerConfig({ name, capacity, envFile: session.envFile });
   for (const warning of config.warnings) session.progress(`Warning: ${warning}`);
   const { offer, temporal, failure, stop } = await startWorker(config, session.progress);
-  if (!offer.agent) session.progress("Warning: no default agent is installed here. Set LANEWARD_AGENT and restart.");
+  if (offer.agents.length === 0) session.progress("Warning: no agent is installed here. Install one, then restart.");
   const joined = { name, hub_url: config.hubUrl.origin, temporal, ...offer, pid: process.pid };
   session.answer(joined, ({ hub_url, agents, root }) => [
     lines(

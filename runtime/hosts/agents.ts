@@ -28,9 +28,15 @@ export async function agentOffer(agents: Agents): Promise<AgentOffer> {
 
 const presetOf = (agent: string): Preset | undefined => Object.values(PRESETS).find(({ name }) => name === agent);
 
-/** The agent that a task gets on one of these hosts: the one that it names, else the first default among them. */
-export function agentAmong(offers: readonly AgentOffer[], task: LaneTask): { name: string; reportsCost: boolean } {
-  const name = task.agent ?? offers.find(({ agent }) => agent)?.agent;
+/** The agent that a task gets on one of these hosts. A named host's default comes before the hub's, and `any`'s after. */
+export function agentAmong(
+  offers: readonly AgentOffer[],
+  task: LaneTask,
+  hubsAgent: string | null,
+): { name: string; reportsCost: boolean } {
+  const theirs = offers.map(({ agent }) => agent);
+  const defaults = task.host === ANY_HOST ? [hubsAgent, ...theirs] : [...theirs, hubsAgent];
+  const name = task.agent ?? defaults.find((agent) => agent && offers.some(({ agents }) => agents.includes(agent)));
   const grader = checkerOf(task)?.agent ?? name;
   const needed = [...new Set([name, grader])].flatMap((agent) => agent ?? []);
   if (name && offers.some(({ agents }) => needed.every((agent) => agents.includes(agent)))) {
@@ -39,7 +45,7 @@ export function agentAmong(offers: readonly AgentOffer[], task: LaneTask): { nam
     }
     return { name, reportsCost: needed.every((agent) => presetOf(agent)?.reportsCost) };
   }
-  const what = name ? `the agent ${needed.join(" and the agent ")}` : "an agent of its own";
+  const what = name ? `the agent ${needed.join(" and the agent ")}` : "a default agent, or the hub's";
   const error = task.host === ANY_HOST ? `No host has ${what}.` : `Host ${task.host} does not have ${what}.`;
   const there = listed([...new Set(offers.flatMap(({ agents }) => agents))]);
   const mend = name ? "Install it there" : "Set LANEWARD_AGENT there";

@@ -22,6 +22,7 @@ import {
   LOG_NAME,
   type Tenancy,
   tenancySchema,
+  UNFIT_FIELD,
   wishSchema,
 } from "../../domain/host-protocol.ts";
 import { checkoutOf } from "../../domain/lane-state.ts";
@@ -94,7 +95,9 @@ export function cargoRoutes({ database, parts }: HostingParts, caller: (request:
         const { commit } = parseInput(z.object({ commit: commitId }), request.params);
         const { workspace } = checkout;
         await packs.takeChecked(workspace.repo, request.iterator({ destroyOnReturn: false })).catch((error) => {
-          throw new Refused(conflict(`The hub did not take the snapshot: ${messageOf(error)}.`, "Mend that."));
+          const why = `The hub did not take the snapshot: ${messageOf(error)}.`;
+          const isUnfit = /fsck|Error on reachable objects|maximum allowed size/.test(why);
+          throw isUnfit ? invalid(UNFIT_FIELD, why, "Undo that change.") : new Refused(conflict(why, "Mend that."));
         });
         const snapshot = await readSnapshot(git, workspace.repo, commit);
         if (!snapshot || !(await areStarts(checkout, [snapshot.parent]))) {

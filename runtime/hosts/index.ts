@@ -1,5 +1,6 @@
 /** All that the hub does for other machines, put together. */
 
+import { ApplicationFailure } from "@temporalio/activity";
 import type { Client } from "@temporalio/client";
 import type { Express, RequestHandler } from "express";
 import type { Logger } from "pino";
@@ -14,6 +15,7 @@ import type { Hosts } from "../../api/handlers/hosts.ts";
 import { reaching } from "../../api/workflows.ts";
 import { invalid } from "../../domain/errors.ts";
 import { type Host, type HostInput, hostWorkflowId } from "../../domain/host.ts";
+import { ANSWER_SCHEMAS } from "../../domain/host-answers.ts";
 import { WORKER_PATH } from "../../domain/host-protocol.ts";
 import type { Notification } from "../../domain/overview.ts";
 import { ANY_HOST, isRemote, LOCAL_HOST } from "../../domain/placement.ts";
@@ -70,6 +72,7 @@ export function createHosting(hub: HostingParts): Hosting {
   });
   const absences = announceChanges(fleet, hub);
   let local: Awaited<ReturnType<typeof agentOffer>> = { agent: null, agents: [] };
+  const hubsAgent = config.host.agent.writeCommand ? "custom" : config.host.agent.preset;
   let listener: Listener | undefined;
   let loading: Promise<Desk> | undefined;
   const desk = (): Promise<Desk> => (loading ??= import("./desk.ts").then(({ createDesk }) => createDesk(fleet, hub)));
@@ -128,7 +131,14 @@ export function createHosting(hub: HostingParts): Hosting {
     activities: {
       ...createVetting(parts),
       isHeard: async (name) => fleet.find(name) !== undefined && !absences.has(name),
-      isCurrentKey: async (name, keyId) => typeof keyId === "string" && fleet.find(name)?.state.key_id === keyId,
+      async vetAnswer(name, activity, { key_id, value }) {
+        if (!key_id || fleet.find(name)?.state.key_id !== key_id) return false;
+        const issue = ANSWER_SCHEMAS[activity]?.safeParse(value).error?.issues[0];
+        if (!issue) return true;
+        throw ApplicationFailure.nonRetryable(
+          `the answer of host ${name} is malformed, at ${issue.path.join(".") || "its top"}`,
+        );
+      },
       async saveHost(state) {
         await saveHost(database, state);
         fleet.learn(state);
@@ -163,11 +173,15 @@ export function createHosting(hub: HostingParts): Hosting {
         if (task.result_schema) await assertUsableSchema(task.result_schema);
         if (host === ANY_HOST) {
           local = await agentOffer(parts.agents);
-          return agentAmong([local, ...fleet.all.flatMap(({ state }) => (state.key_id && state.offer) || [])], task);
+          return agentAmong(
+            [local, ...fleet.all.flatMap(({ state }) => (state.key_id && state.offer) || [])],
+            task,
+            hubsAgent,
+          );
         }
         const member = fleet.require(host, "host");
         const { key_id, offer } = member.state;
-        if (key_id && offer) return agentAmong([offer], task);
+        if (key_id && offer) return agentAmong([offer], task, hubsAgent);
         const hint = key_id ? `Start \`laneward worker --host ${host}\` there first.` : "Name another host.";
         throw invalid("host", reasonOf(member), hint);
       },

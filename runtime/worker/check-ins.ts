@@ -62,7 +62,7 @@ export async function keepCheckingIn({ link, tenants, jobs, offer, doing, say }:
       if (drop.has(key)) obey(tenant, () => tenants.evict(tenant), kept);
       else if (stop.has(key))
         obey(tenant, () => tenants.stop(tenant, turn), "no longer runs, so its step was stopped.");
-      else if (isAway && turn) void tenant.courier.shipSoon();
+      else if (tenant.courier.isBehind) void tenant.courier.shipSoon();
     }
   }
 

@@ -9,8 +9,16 @@ import { albumFolder } from "../../activities/browser/album.ts";
 import { ifPresent, namesIn } from "../../activities/records.ts";
 import type { Source } from "../../activities/remote/mirrors.ts";
 import type { Packs } from "../../activities/remote/packs.ts";
-import { EVIDENCE_NAME, FILE_CHUNK_BYTES, LOG_NAME, type Tenancy, WORKER_PATH } from "../../domain/host-protocol.ts";
-import type { Link } from "./link.ts";
+import { Refused } from "../../domain/errors.ts";
+import {
+  EVIDENCE_NAME,
+  FILE_CHUNK_BYTES,
+  LOG_NAME,
+  type Tenancy,
+  UNFIT_FIELD,
+  WORKER_PATH,
+} from "../../domain/host-protocol.ts";
+import { type Link, Unreached } from "./link.ts";
 
 /** Between two shipments of a growing log, so that a talkative agent does not cost the hub a request a line. */
 const GAP_MS = 50;
@@ -25,13 +33,17 @@ function chunkOf(path: string, offset: number, size: number): Buffer {
   }
 }
 
+export const isUnfit = (error: unknown): error is Refused =>
+  error instanceof Refused && error.refusal.field === UNFIT_FIELD;
+
 export class Courier implements Source {
   private readonly folder: string;
   private readonly album: string;
   /** How much of each file the hub has. */
   private readonly delivered = new Map<string, number>();
   private readonly inOrder = pLimit(1);
-  private isBehind = false;
+  /** Something is still to be sent. */
+  isBehind = false;
   private isShipping = false;
 
   constructor(
@@ -99,18 +111,30 @@ export class Courier implements Source {
     });
   }
 
-  /** What fails here goes with the next shipment. */
+  /** What fails here goes with the next shipment, or after the next check-in. */
   readonly shipSoon = async (): Promise<void> => {
     this.isBehind = true;
     if (this.isShipping) return;
     this.isShipping = true;
-    while (this.isBehind) {
-      this.isBehind = false;
-      await this.sendFiles().catch(() => {});
-      await sleep(GAP_MS);
+    try {
+      while (this.isBehind) {
+        this.isBehind = false;
+        await this.sendFiles();
+        await sleep(GAP_MS);
+      }
+    } catch {
+      this.isBehind = true;
     }
     this.isShipping = false;
   };
+
+  /** Before a result. That is worth more than its log, so it is not held back if the hub cannot store the log. */
+  async catchUp(): Promise<void> {
+    await this.sendFiles().catch((error) => {
+      if (error instanceof Unreached && !error.isHubFailure) throw error;
+      this.isBehind = true;
+    });
+  }
 
   dismiss(): void {
     transcriptGrew.off(this.folder, this.shipSoon);

@@ -25,7 +25,7 @@ import { rosterOf } from "../supervisor/claim.ts";
 import { VERSION } from "../version.ts";
 import { keepCheckingIn } from "./check-ins.ts";
 import { runErrands } from "./errands.ts";
-import { instanceIn, joinHub, linkFor } from "./joining.ts";
+import { instanceIn, joinHub, linkFor, withTokenHint } from "./joining.ts";
 import type { Link } from "./link.ts";
 import { createOrders } from "./orders.ts";
 import { Tenants } from "./tenants.ts";
@@ -103,14 +103,24 @@ export async function startWorker(config: WorkerConfig, progress: (text: string)
     ...(await agentOffer(parts.agents)),
     root,
   };
-  const welcome = await joinHub(link, offer, say);
-  parts.secrets.learn([bearer, welcome.result_key]);
-
   const host = createHost(parts);
   const packs = createPacks(parts.git, config.host.variables);
   const tenants = new Tenants(parts, host, link, packs);
+
+  /** Nothing that the agents of a host that is shut out do could count. After any other refusal, the next start adopts them. */
+  async function giveUp(error: unknown): Promise<never> {
+    if (!(error instanceof Refused)) throw error;
+    if (error.refusal.code === "forbidden" && tenants.all.length > 0) {
+      await Promise.allSettled(tenants.all.map(({ checkout }) => parts.jobs.stopAll(checkout.workspace)));
+      say(`Its agents were stopped. Their worktrees stay in ${root}.`);
+    }
+    throw withTokenHint(config, error);
+  }
+
+  const welcome = await joinHub(link, offer, say).catch(giveUp);
+  parts.secrets.learn([bearer, welcome.result_key]);
   const mirrors = createMirrors(parts.git, packs);
-  const orders = createOrders({ parts, host, tenants, mirrors, root, keyId: welcome.key_id });
+  const orders = createOrders({ parts, link, host, tenants, mirrors, root, keyId: welcome.key_id });
   installRuntime(log);
   const [connection, temporal] = await connect(config, link, welcome.temporal);
   const worker = await Worker.create({
@@ -130,16 +140,7 @@ export async function startWorker(config: WorkerConfig, progress: (text: string)
     parts.secrets.mask,
   );
 
-  async function untilRefused(): Promise<never> {
-    const refusal = await keepCheckingIn({ link, tenants, jobs: parts.jobs, offer, doing, say });
-    // Nothing that they do could count any more. After any other refusal, the next start adopts them.
-    if (refusal.refusal?.code === "forbidden") {
-      await Promise.allSettled(tenants.all.map(({ checkout }) => parts.jobs.stopAll(checkout.workspace)));
-      say(`Its agents were stopped. Their worktrees stay in ${root}.`);
-    }
-    throw refusal;
-  }
-  const refused = untilRefused();
+  const refused = keepCheckingIn({ link, tenants, jobs: parts.jobs, offer, doing, say }).then(giveUp);
   // The relay may refuse a host a moment before a check-in learns why.
   const broken = working.then(
     () => refused,

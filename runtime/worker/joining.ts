@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readRecord, writeRecord } from "../../activities/records.ts";
+import { Refused } from "../../domain/errors.ts";
 import type { Offer } from "../../domain/host.ts";
 import { type Welcome, WORKER_PATH } from "../../domain/host-protocol.ts";
 import type { OutputOf } from "../../domain/operations/index.ts";
@@ -18,6 +19,15 @@ export function instanceIn(home: string): string {
   const path = join(home, "instance.json");
   if (!readRecord(path)) writeRecord(path, randomUUID(), { flush: true });
   return readRecord<string>(path) as string;
+}
+
+const keptTokenPath = (home: string): string => join(home, "token.json");
+
+/** A token that the worker had issued for itself is not replaced unasked, or revoking it would do nothing. */
+export function withTokenHint({ token, host }: WorkerConfig, error: Refused): Refused {
+  if (parseHostToken(token) || !["forbidden", "unauthorized"].includes(error.refusal.code)) return error;
+  const hint = `Set LANEWARD_TOKEN to a new one from \`laneward host add\`, or delete ${keptTokenPath(host.home)}.`;
+  return new Refused({ ...error.refusal, hint });
 }
 
 /** A worker may be started before its hub. */
@@ -40,7 +50,7 @@ export async function linkFor({ name, hubUrl, token, host }: WorkerConfig, say: 
   const owner = parseHostToken(token)?.name;
   if (owner === name) return given;
   if (owner) throw badSetting("LANEWARD_TOKEN", `is the token of host ${owner}`, `Start it with \`--host ${owner}\`.`);
-  const path = join(host.home, "token.json");
+  const path = keptTokenPath(host.home);
   if (!readRecord(path)) {
     const issued = await post<OutputOf<"host_add">>(given, "/hosts", { name }, say);
     writeRecord(path, splitPin(issued.token).bearer, { flush: true });

@@ -13,15 +13,17 @@ type Body = object | Uint8Array | AsyncIterable<Uint8Array>;
 const isStream = (body: Body): body is AsyncIterable<Uint8Array> => Symbol.asyncIterator in body;
 
 /** The hub was not reached, or is not ready. Unlike a refusal, this is worth trying again. */
-export class Unreached extends Error {}
-
-function rethrow(error: unknown): never {
-  const isFinal = error instanceof Refused && error.refusal.code !== "unavailable" && error.refusal.code !== "internal";
-  throw isFinal ? error : new Unreached(messageOf(error));
+export class Unreached extends Error {
+  /** The hub was reached, and failed. */
+  get isHubFailure(): boolean {
+    return this.cause instanceof Refused && this.cause.refusal.code === "internal";
+  }
 }
 
 export class Link {
   private readonly agent = new Agent({ keepAlive: true, timeout: 30_000 });
+  /** Rises whenever the hub is known to be away or not ready, which tells an outage from a request that always fails. */
+  outages = 0;
   private severed = new AbortController();
 
   constructor(
@@ -50,9 +52,18 @@ export class Link {
 
   /** After a cut, TCP would take minutes to give up on a connection or to try it again. */
   sever(): void {
+    this.outages++;
     this.severed.abort();
     this.severed = new AbortController();
     this.agent.destroy();
+  }
+
+  private rethrow(error: unknown): never {
+    const code = error instanceof Refused ? error.refusal.code : null;
+    if (code === "unavailable") this.outages++;
+    throw code && code !== "unavailable" && code !== "internal"
+      ? error
+      : new Unreached(messageOf(error), { cause: error });
   }
 
   private async send(method: string, path: string, body: Body = {}, signal?: AbortSignal): Promise<IncomingMessage> {
@@ -66,19 +77,23 @@ export class Link {
     });
     if ((reply.statusCode ?? 0) < 300) return reply;
     const refusal = (await json(reply).catch(() => null)) as Refusal | null;
+    // The rest of a body that was refused early would never be read.
+    if (isStream(body)) reply.socket?.destroy();
     throw refusal?.code && refusal.hint ? new Refused(refusal) : new Error(`it answered ${reply.statusCode}`);
   }
 
   /** These two throw `Refused` or `Unreached`, and nothing else. */
   call<Reply>(method: string, path: string, body?: Body, signal?: AbortSignal): Promise<Reply> {
-    return this.send(method, path, body, signal).then(json).catch(rethrow) as Promise<Reply>;
+    return this.send(method, path, body, signal)
+      .then(json)
+      .catch((error) => this.rethrow(error)) as Promise<Reply>;
   }
 
   async *download(path: string, body: Body): AsyncGenerator<Uint8Array> {
     try {
       yield* await this.send("POST", path, body);
     } catch (error) {
-      rethrow(error);
+      this.rethrow(error);
     }
   }
 }

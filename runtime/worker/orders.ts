@@ -1,6 +1,7 @@
 /** The hub's orders, carried out with this host's own paths and objects. */
 
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ApplicationFailure } from "@temporalio/activity";
 import { TemporalFailure } from "@temporalio/common";
 import { whileAlive } from "../../activities/heartbeat.ts";
@@ -11,15 +12,22 @@ import type { Step } from "../../activities/types.ts";
 import type { AppCall } from "../../domain/app/calls.ts";
 import { messageOf } from "../../domain/errors.ts";
 import { type HostAnswer, type HostOrder, LASTING_ACTIVITIES } from "../../domain/host-orders.ts";
+import type { Turn } from "../../domain/lane-events.ts";
 import { checkoutIn, repositoryFolder, type Subject, workspaceIn, worktreeUnder } from "../../domain/placement.ts";
-import type { Commit, Work, Workspace } from "../../domain/workspace.ts";
-import { Unreached } from "./link.ts";
+import { clip } from "../../domain/text.ts";
+import type { Checkout, Commit, Work, Workspace } from "../../domain/workspace.ts";
+import { isUnfit } from "./courier.ts";
+import { type Link, Unreached } from "./link.ts";
 import { commitsIn, type Tenants } from "./tenants.ts";
+
+const MOST_MISHAPS = 5;
+const MISHAP_GAP_MS = 1000;
 
 type Activity = (...args: unknown[]) => Promise<unknown>;
 
 interface OrderParts {
   parts: HostParts;
+  link: Link;
   host: Host;
   tenants: Tenants;
   mirrors: Mirrors;
@@ -47,7 +55,13 @@ function snapshotIn(result: unknown): Commit | null {
   return capture?.snapshot ?? snapshot ?? null;
 }
 
-export function createOrders({ parts, host, tenants, mirrors, root, keyId }: OrderParts): Orders {
+/** The run counts and its lane parks, as for any work that no snapshot can hold. After an answer the agent can undo it. */
+function withoutSnapshot(turn: Turn, { start, snapshot }: Checkout, why: string): Turn {
+  const nested_repositories = [`a file (${clip(why.replace(/\s+/g, " "), 500)})`, ...turn.capture.nested_repositories];
+  return { ...turn, capture: { ...turn.capture, snapshot: snapshot ?? start, nested_repositories } };
+}
+
+export function createOrders({ parts, link, host, tenants, mirrors, root, keyId }: OrderParts): Orders {
   const own = host.activities as unknown as Record<string, Activity>;
 
   async function carryOut(name: string, [given, ...rest]: unknown[], calledOff: AbortSignal): Promise<unknown> {
@@ -68,20 +82,39 @@ export function createOrders({ parts, host, tenants, mirrors, root, keyId }: Ord
     calledOff.throwIfAborted();
     if (name === "prepareWorktree") await host.activities.openWorktree(checkout);
 
-    const result = await perform();
+    let result = await perform();
     // The hub has the snapshot and the log before it hears the result.
     const snapshot = snapshotIn(result);
     const sending = snapshot && tenant.courier.sendSnapshot(workspace.repo, snapshot.commit, known);
-    await Promise.all([sending, tenant.courier.sendFiles()]);
+    const [sent, logged] = await Promise.allSettled([sending, tenant.courier.catchUp()]);
+    if (logged.status === "rejected") throw logged.reason;
+    if (sent.status === "rejected") {
+      if (name !== "runAgent" || !isUnfit(sent.reason)) throw sent.reason;
+      result = withoutSnapshot(result as Turn, checkout, sent.reason.message);
+    }
     if (isLasting && tenant.turn === turn) tenants.update(tenant, { turn: null });
     return result;
   }
 
-  /** A failure to reach the hub is left to Temporal, which tries again for as long as it takes. */
+  /** An outage is left to Temporal, which tries again for as long as it takes. What fails without one parks the lane. */
+  async function persevere({ activity, args }: HostOrder, calledOff: AbortSignal): Promise<unknown> {
+    for (let mishaps = 1; ; mishaps++) {
+      const { outages } = link;
+      try {
+        return await carryOut(activity, args, calledOff);
+      } catch (error) {
+        if (!(error instanceof Unreached)) throw error;
+        await sleep(MISHAP_GAP_MS);
+        if (link.outages !== outages) throw error;
+        if (mishaps === MOST_MISHAPS) throw new Error(`its host could not deal with the hub: ${error.message}`);
+      }
+    }
+  }
+
   async function answer(name: string, order: HostOrder | undefined): Promise<HostAnswer> {
     if (order?.activity !== name) throw ApplicationFailure.nonRetryable("the order is not signed by the hub");
     try {
-      return { key_id: keyId, value: await whileAlive((calledOff) => carryOut(name, order.args, calledOff)) };
+      return { key_id: keyId, value: await whileAlive((calledOff) => persevere(order, calledOff)) };
     } catch (error) {
       if (error instanceof TemporalFailure || error instanceof Unreached) throw error;
       throw ApplicationFailure.nonRetryable(parts.secrets.mask(messageOf(error)).replace(/\.$/, ""));
@@ -95,7 +128,7 @@ export function createOrders({ parts, host, tenants, mirrors, root, keyId }: Ord
       const checkout = { ...call.checkout, workspace: onThisHost(root, call.checkout.workspace) };
       const { courier } = await tenants.admit(checkout);
       const result = await parts.apps.call({ ...call, checkout }, signal);
-      await courier.sendFiles();
+      await courier.catchUp();
       return result;
     },
   };

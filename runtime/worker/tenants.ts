@@ -8,7 +8,7 @@ import { digest, namesIn, readRecord, writeRecord } from "../../activities/recor
 import type { Packs } from "../../activities/remote/packs.ts";
 import type { Tenancy } from "../../domain/host-protocol.ts";
 import type { Checkout } from "../../domain/workspace.ts";
-import { Courier } from "./courier.ts";
+import { Courier, isUnfit } from "./courier.ts";
 import type { Link } from "./link.ts";
 
 interface Lease {
@@ -107,8 +107,11 @@ export class Tenants {
       await this.halt(tenant);
       const found = await this.host.activities.tearDown({ checkout, base_ref: "", discard: true, dry_run: true });
       const snapshot = found.refusal ? null : found.snapshot;
-      if (snapshot) await courier.sendSnapshot(checkout.workspace.repo, snapshot.commit, commitsIn(checkout));
-      await courier.sendFiles();
+      if (snapshot)
+        await courier
+          .sendSnapshot(checkout.workspace.repo, snapshot.commit, commitsIn(checkout))
+          .catch((error) => isUnfit(error) || Promise.reject(error));
+      await courier.catchUp();
       if (tenant.turn === turn) this.update(tenant, { turn: null });
     });
   }

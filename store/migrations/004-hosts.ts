@@ -8,5 +8,7 @@ CREATE TABLE laneward.hosts (
 ALTER TABLE laneward.lanes
   -- 'any' until the gate has chosen.
   ADD COLUMN host text NOT NULL DEFAULT 'local',
-  ADD COLUMN placement_id bigint;
+  ADD COLUMN placement_id bigint,
+  -- The agent that its checker names, which its host needs too.
+  ADD COLUMN checker text;
 `;

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { NO_USAGE } from "../../domain/usage.ts";
@@ -24,7 +24,7 @@ import { prepareWorker, startWorker, type TestWorker } from "./worker.ts";
 let hub: TestHub;
 let studio: TestWorker;
 const others: TestWorker[] = [];
-const { call, show, wait, spec, create, run, read, release } = driving(() => hub);
+const { call, show, wait, spec, create, run, read, release, answer } = driving(() => hub);
 const there = { host: "studio" };
 const hostNamed = async (name: string) => (await call("host_list", {})).find((host) => host.name === name);
 const mirrorOf = (lane) => join(lane.worktree_path, "../../repository");
@@ -47,7 +47,7 @@ async function anotherWorker(name: string, options = {}) {
 
 beforeAll(async () => {
   hub = await startHub({ env: { LANEWARD_LISTEN: `127.0.0.1:${await freePort()}`, MAX_ACTIVE_LANES: "8" } });
-  studio = await startWorker(hub, "studio", { capacity: 8 });
+  studio = await startWorker(hub, "studio", { capacity: 12 });
 });
 
 afterAll(async () => {
@@ -90,10 +90,55 @@ describe.concurrent("a lane on a host", () => {
     const { code, stderr } = await hub.cli(["land", "one", "--yes"], { cwd: origin.path });
     expect(code, stderr).toBe(0);
     writeFileSync(join(first.worktree_path, "by-hand"), "");
-    await expect(call("lane_teardown", { lane_id: "one" })).rejects.toThrow("not in main");
+    await expect(call("lane_teardown", { lane_id: "one" })).rejects.toThrow("edits that no run made");
     rmSync(join(first.worktree_path, "by-hand"));
     expect(await call("lane_teardown", { lane_id: "one" })).toMatchObject({ status: "completed", torn_down: true });
     expect(existsSync(first.worktree_path)).toBe(false);
+  });
+
+  test("parks on a snapshot that the hub will not take, and can be mended or discarded", async () => {
+    const repo = scratchRepo();
+    const unfit = String.raw`printf '[submodule "a"]\npath = a\nurl = -x\n' > .gitmodules`;
+    const more = { ...there, owned_paths: [".gitmodules", "mended"] };
+    const parked = await run(repo, "mended", unfit, more);
+    expect(parked).toMatchObject({ run_count: 1, question: { question: expect.stringContaining("gitmodulesUrl") } });
+    await expect(call("lane_move", { lane_id: "mended", host: "local" })).rejects.toThrow("did not take the snapshot");
+    await answer("mended", script("rm .gitmodules; echo x > mended/a"));
+    expect((await wait("mended")).status).toBe("completed");
+    await run(repo, "unmended", unfit, more);
+    expect((await call("lane_teardown", { lane_id: "unmended", discard: true })).torn_down).toBe(true);
+  });
+
+  test("says so when the hub fails its host, and completes though its log must wait (invariant 9)", async () => {
+    const repo = scratchRepo();
+    const lane = await hold(repo, "unlogged", "studio", "echo late");
+    const runs = join(hub.home, "logs/runs");
+    const folder = join(runs, await until(() => readdirSync(runs).find((key) => key.startsWith("unlogged-"))));
+    await until(() => readdirSync(folder).length > 0);
+    renameSync(folder, `${folder}.aside`);
+    writeFileSync(folder, "");
+    release(lane);
+    expect((await wait("unlogged")).status).toBe("completed");
+    rmSync(folder);
+    renameSync(`${folder}.aside`, folder);
+
+    const gone = scratchRepo();
+    await call("plan_submit", { plan_id: "gone", title: "Gone", content: {} });
+    await create(gone, "orphan", "echo x > orphan/a", { ...there, plan_revision_id: "gone.r1" });
+    renameSync(gone.path, `${gone.path}.aside`);
+    await call("plan_approve", { plan_id: "gone", revision: 1 });
+    expect(await wait("orphan")).toMatchObject({ attempt_count: 0, question: { kind: "fault" } });
+    await call("lane_cancel", { lane_id: "orphan" });
+  });
+
+  test("takes along all that its worktree holds when it is moved after a cancel", async () => {
+    const lane = await hold(scratchRepo(), "resumed", "studio");
+    await call("lane_cancel", { lane_id: "resumed" });
+    writeFileSync(join(lane.worktree_path, "resumed/by-hand"), "kept");
+    await call("lane_move", { lane_id: "resumed", host: "local" });
+    await call("lane_retry", { lane_id: "resumed" });
+    await until(async () => read(await show("resumed"), "resumed/by-hand") === "kept");
+    await call("lane_cancel", { lane_id: "resumed" });
   });
 
   test("starts from a shallow clone", async () => {
@@ -182,8 +227,9 @@ describe.concurrent("a lane on a host", () => {
     const worker = await anotherWorker("lent");
     const done = await run(repo, "before", "echo x > before/a", { host: "lent" });
     const lane = await hold(repo, "revoked", "lent");
+    await worker.kill();
     await call("host_revoke", { name: "lent" });
-    expect(await worker.exited).toBe(1);
+    await expect(worker.start()).rejects.toThrow("Its agents were stopped");
     expect(worker.output).toContain("The token of host lent is revoked");
     expect(processesNaming(lane.worktree_path)).toEqual([]);
     expect((await show("revoked")).reason).toContain("revoked");
@@ -192,6 +238,7 @@ describe.concurrent("a lane on a host", () => {
     release(await show("revoked"));
     expect((await wait("revoked")).status).toBe("completed");
     expect(await show("before")).toEqual(done);
+    expect((await call("lane_archive", { lane_id: "before" })).archived).toBe(true);
   });
 });
 
@@ -238,7 +285,23 @@ describe.concurrent("a host's token (invariant 8)", () => {
     const setup = { status: "passed", detail: "", steps: [], notes: [], database: null, port: 1 };
     const prepared = ({ checkout }) => ({ conflict: null, start: checkout.start, snapshot: null, built_on: [], setup });
     const ran = {
-      run: { run_id: "r", outcome: "done", detail: "", usage: NO_USAGE, heard: [] },
+      run: {
+        run_id: "r",
+        outcome: "done",
+        detail: "",
+        question: null,
+        resets_at: null,
+        exit_code: 0,
+        started_at: "",
+        duration_ms: 1,
+        confinement: "none",
+        resumed: false,
+        session: null,
+        usage: NO_USAGE,
+        final_message: null,
+        output_tail: "",
+        git_refusals: [],
+      },
       capture: {
         snapshot,
         changed_count: 1,
@@ -282,6 +345,13 @@ describe.concurrent("a host's token (invariant 8)", () => {
       reason: expect.stringContaining("that the hub does not have"),
     });
     await host.close();
+
+    const garbled = await standIn(hub, "garbled");
+    await create(scratchRepo(), "garbled", "true", { host: "garbled" });
+    await garbled.answerNext(() => null);
+    await garbled.answerNext(() => null);
+    expect(await wait("garbled")).toMatchObject({ stranded: false, reason: expect.stringContaining("is malformed") });
+    await garbled.close();
   });
 });
 

@@ -92,7 +92,7 @@ describe.runIf(canMakeNamespaces())("two hosts, each with a network and a disk o
       status: "completed",
       host: "east",
     });
-    await expect(call("lane_teardown", { lane_id: "finished" })).rejects.toThrow("Host west does not answer");
+    await expect(call("lane_teardown", { lane_id: "finished" })).rejects.toThrow("host west does not answer");
     expect((await call("lane_teardown", { lane_id: "finished", discard: true })).torn_down).toBe(true);
     await call("lane_move", { lane_id: "moved", host: "east" });
     const arrived = await until(

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { findRoom, lanesWithRoom } from "../../domain/room.ts";
 import { loadHubConfig } from "../../runtime/config/hub.ts";
 import { loadWorkerConfig } from "../../runtime/config/worker.ts";
+import { agentAmong } from "../../runtime/hosts/agents.ts";
 import { publicOrderKey, resultKey } from "../../runtime/hosts/keys.ts";
 import { createHostCodec, createSigningCodec } from "../../runtime/hub/codec.ts";
 import { scratchEnvironment } from "../support/index.ts";
@@ -20,7 +21,7 @@ describe("room on hosts (invariant 4)", () => {
   const world = fc.record({
     berths: fc.tuple(berth, berth, berth).map((all) => all.map((one, at) => ({ ...one, host: names[at], root: null }))),
     queue: fc
-      .array(fc.record({ host: fc.constantFrom(...names, "any"), agent }), { maxLength: 14 })
+      .array(fc.record({ host: fc.constantFrom(...names, "any"), agent, checker: fc.option(agent) }), { maxLength: 14 })
       .map((all) => all.map((seeker, at) => ({ ...seeker, lane_id: `l${at}` }))),
     limits: fc.array(fc.record({ host: fc.constantFrom(...names), agent, until: fc.constant(5) }), { maxLength: 2 }),
     picks: fc.infiniteStream(fc.nat()),
@@ -32,7 +33,9 @@ describe("room on hosts (invariant 4)", () => {
         const [running, waiting] = [[], [...queue]];
         const load = (host) => running.filter((lane) => lane.host === host).length;
         const fits = (seeker, { host, agents, absence }) =>
-          (seeker.host === "any" ? agents.includes(seeker.agent) : seeker.host === host) &&
+          (seeker.host === "any"
+            ? [seeker.agent, seeker.checker ?? seeker.agent].every((name) => agents.includes(name))
+            : seeker.host === host) &&
           !absence &&
           !limits.some((limit) => limit.host === host && limit.agent === seeker.agent);
         const wake = () => lanesWithRoom(berths, { running, queue: waiting, limits }, 0);
@@ -60,6 +63,17 @@ describe("room on hosts (invariant 4)", () => {
       { seed: 9, numRuns: 400 },
     );
   });
+});
+
+test("a lane that names no agent gets its host's, else the hub's if the host has that", () => {
+  const on = (host, agent, hubs) => agentAmong([{ agent, agents: ["claude", "codex"] }], { host }, hubs).name;
+  expect([
+    on("a", "codex", "claude"),
+    on("a", null, "claude"),
+    on("any", "codex", "claude"),
+    on("any", "codex", "gemini"),
+  ]).toEqual(["codex", "claude", "claude", "codex"]);
+  expect(() => on("a", null, "gemini")).toThrow("does not have a default agent");
 });
 
 describe("a host's keys", () => {
