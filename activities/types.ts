@@ -8,6 +8,7 @@ import type { Refusal } from "../domain/errors.ts";
 import type { ChecksReport } from "../domain/evidence.ts";
 import type { Assignment } from "../domain/grading.ts";
 import type { HostState } from "../domain/host.ts";
+import type { HostAnswer } from "../domain/host-orders.ts";
 import type { LaneSpec } from "../domain/lane.ts";
 import type { Grading, Loss, Preparation, Removal, Turn, Verification } from "../domain/lane-events.ts";
 import type { LaneState } from "../domain/lane-state.ts";
@@ -61,7 +62,8 @@ export interface DrainActivities {
 export interface Liaison {
   saveHost(state: HostState): Promise<void>;
   isHeard(host: string): Promise<boolean>;
-  isCurrentKey(host: string, keyId: string): Promise<boolean>;
+  /** False if its key has been withdrawn. */
+  vetAnswer(host: string, activity: string, answer: HostAnswer): Promise<boolean>;
   combineFor(
     checkout: Checkout,
     dependencies: Work[],

@@ -214,6 +214,7 @@ export function applicantOf(state: LaneState): Applicant {
     agent: nextAgent(state),
     budget_waived,
     host: state.placement?.host,
+    checker: state.placement && checkerOf(spec)?.agent,
   };
 }
 

@@ -7,7 +7,7 @@ import type { Answer, LaneCommand, LaneEvent, LaneSignal, Moment } from "./lane-
 import { isInterruption, markMessages, messageRefusal, nextRun, takeMessage, unreadOf } from "./lane-inbox.ts";
 import { isStale, type LaneState, landingOf, nextVersion } from "./lane-state.ts";
 import { LIMITS } from "./limits.ts";
-import { hostOf, moveTo, settleAt } from "./placement.ts";
+import { agentAfterRebind, hostOf, moveTo, settleAt } from "./placement.ts";
 import { reportRefusal } from "./reports.ts";
 import { firstLine } from "./text.ts";
 import { askForBudget, judgePreparation, judgeTurn, judgeUnchecked, RUNNING_REASONS } from "./verdict.ts";
@@ -109,7 +109,7 @@ function rebind(state: LaneState, command: Extract<LaneCommand, { type: "rebind"
     spec: { ...task, repo, base, plan_revision_id, card_id, parent },
     proposing:
       (task.plan_first ?? false) && (state.proposing || state.run_count === 0 || !isSameWork(state.spec, task)),
-    agent,
+    agent: agentAfterRebind(state, task, agent),
     keep: task.keep === state.spec.keep ? state.keep : (task.keep ?? false),
     step: state.step === "grade" && !task.checker ? "verify" : state.step,
     superseded_by: null,

@@ -15,6 +15,7 @@ const COLUMNS = {
   plan_id: "text",
   plan_revision_id: "text",
   agent: "text",
+  checker: "text",
   host: "text",
   placement_id: "bigint",
   owned_paths: "text[]",
@@ -61,7 +62,7 @@ export function assignments(source: string): string {
 
 export function rowValues(state: LaneState): unknown[] {
   const view = viewOf(state);
-  const { arrival, common_dir, agent } = applicantOf(state);
+  const { arrival, common_dir, agent, checker = null } = applicantOf(state);
   const row: Record<Column, unknown> = {
     ...view,
     ...standingOnCard(state),
@@ -71,6 +72,7 @@ export function rowValues(state: LaneState): unknown[] {
     arrival,
     common_dir,
     agent,
+    checker,
     claim_keys: isUnfinished(state.status) ? storedKeys(common_dir, view.owned_paths) : null,
     slot: state.status === "running" ? "held" : isAtGate(state) ? "queued" : null,
     held_until: state.held_until,
