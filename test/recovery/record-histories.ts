@@ -10,7 +10,7 @@ import proto from "@temporalio/proto";
 import { recordBoard } from "../board/recording.ts";
 import { recordHosts } from "../hosts/record.ts";
 import { driving } from "../lanes/driving.ts";
-import { SCRIPTED_AGENT, scratchRepo, startHub, until } from "../support/index.ts";
+import { SCRIPTED_AGENT, scratchRepo, script, startHub, until } from "../support/index.ts";
 import { temporalOf } from "./temporal.ts";
 
 const name = process.argv[2];
@@ -67,6 +67,21 @@ const [finding] = await call("findings_list", { plan_revision_id: "p.r1" });
 await call("finding_adjudicate", { finding_id: finding.id, state: "rejected" });
 await applyAndBuild(2, "clash");
 await call("plan_teardown", { plan_id: "p", discard: true });
+
+const quick = scratchRepo();
+await run(quick, "plans", "echo x > plans/a", { plan_first: true, checker: true, owned_paths: [], open_claim: true });
+await answer("plans", "Go.");
+await wait("plans");
+await hold(quick, "talks");
+await call("lane_send", { lane_id: "talks", text: "And more." });
+await call("lane_send", { lane_id: "talks", text: script("true"), interrupt: true });
+await run(quick, "heir", "echo x > heir/a", { depends_on: ["talks"] });
+await call("lane_archive", { lane_id: "talks" });
+await call("lane_send", { lane_id: "talks", text: script("echo x > talks/b") });
+await wait("talks");
+await call("lane_teardown", { lane_id: "heir", discard: true });
+await call("lane_archive", { lane_id: "heir" });
+
 await recordBoard(hub);
 await recordHosts(hub);
 
@@ -77,7 +92,7 @@ await until(
 let count = 0;
 for await (const { workflowId, runId } of temporal.client.workflow.list()) {
   const history = await temporal.client.workflow.getHandle(workflowId, runId).fetchHistory();
-  const file = `${++count}.${workflowId.replace("/", "+")}.pb.gz`;
+  const file = `${++count}.${workflowId.replace("/", "+").replaceAll(":", "-")}.pb.gz`;
   writeFileSync(join(folder, file), gzipSync(proto.temporal.api.history.v1.History.encode(history).finish()));
 }
 await hub.stop();
