@@ -68,7 +68,9 @@ export type LoopItem = z.infer<typeof loopItemSchema>;
 
 export const loopSummarySchema = z.object({
   loop_id: z.string(),
-  status: z.enum(LOOP_STATUSES).describe("completed: it saw every card that it could take through. stopped: a person or a brake cut it short"),
+  status: z
+    .enum(LOOP_STATUSES)
+    .describe("completed: it saw every card that it could take through. stopped: a person or a brake cut it short"),
   reason: z.string().describe("Why the loop is in that status"),
   draining: z.boolean().describe("A round is under way"),
   closing: z.boolean().describe("Its round, or the whole loop, takes no more cards"),
