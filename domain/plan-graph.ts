@@ -74,10 +74,20 @@ function identityRefusal(planId: string, { graph, origin }: Declaration, facts: 
     : null;
 }
 
-const SETTINGS = [
-  ...["model", "agent", "effort", "result_schema", "timeout_ms", "budget_usd"],
-  ...["fix_rounds", "fix_timeout_ms", "checker", "plan_first", "groups"],
-] as (keyof LaneTask)[];
+const SETTINGS: (keyof LaneTask)[] = [
+  "model",
+  "agent",
+  "effort",
+  "result_schema",
+  "timeout_ms",
+  "budget_usd",
+  "fix_rounds",
+  "fix_timeout_ms",
+  "checker",
+  "plan_first",
+  "groups",
+  "host",
+];
 
 function hasSameSettings(a: LaneTask, b: LaneTask): boolean {
   return SETTINGS.every((key) => JSON.stringify(a[key]) === JSON.stringify(b[key]));
