@@ -121,8 +121,9 @@ function auditGitFolder(ledger: Ledger, folder: string): void {
   const fsck = spawnSync("git", ["--git-dir", folder, "fsck", "--full", "--strict", "--no-dangling"], {
     encoding: "utf8",
   });
-  if (fsck.status !== 0 || fsck.stdout || fsck.stderr)
-    ledger.violate("fsck", `${folder}: ${fsck.stdout}${fsck.stderr}`);
+  // A host's copy has no branch of its own.
+  const findings = (fsck.stdout + fsck.stderr).replace(/^notice: HEAD points to an unborn branch.*\n/m, "");
+  if (fsck.status !== 0 || findings) ledger.violate("fsck", `${folder}: ${findings}`);
 }
 
 /** The worktrees, and git's records of them, that the second host still has. */

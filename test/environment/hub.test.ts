@@ -169,9 +169,10 @@ describe("notifications", () => {
 test("40 lanes get distinct ports, and can listen on them", async () => {
   const repo = scratchRepo();
   const ids = Array.from({ length: 40 }, (_, index) => `port${index}`);
-  const listen = `perl -MIO::Socket::INET -e 'IO::Socket::INET->new(LocalAddr => "127.0.0.1:$ENV{PORT}", Listen => 1) or die'`;
+  // Like any server it reuses the address, where another test's closed connections may linger.
+  const listen = `perl -MIO::Socket::INET -e 'IO::Socket::INET->new(LocalAddr => "127.0.0.1:$ENV{PORT}", Listen => 1, ReuseAddr => 1) or die'`;
   for (const id of ids) await create(id, repo, `${listen} && echo $PORT > ${id}.txt`);
   const lanes = await Promise.all(ids.map(settled));
-  expect(lanes.map(({ status }) => status)).toEqual(ids.map(() => "completed"));
+  expect(lanes.filter(({ status }) => status !== "completed")).toEqual([]);
   expect(new Set(lanes.map(written)).size).toBe(40);
 });
