@@ -1,7 +1,7 @@
 import { startMockGitHub } from "../test/github/mock-github.ts";
 import { scratchRepo } from "../test/support/index.ts";
 import { report, sample, timed } from "./report.ts";
-import { runCli, settled, startBenchHub, task } from "./stage.ts";
+import { callTool, connectMcp, runCli, settled, startBenchHub, task } from "./stage.ts";
 
 const LANDINGS = 7;
 const ISSUES = 200;
@@ -25,7 +25,16 @@ export async function github(): Promise<void> {
   for (let n = 0; n < ISSUES; n++) project.issue(`Issue ${n}`, ["ready"], { body: "A line of an issue.\n".repeat(50) });
   const importing = (): Promise<number> => timed(() => runCli(hub, ["card", "import", "ready"], { cwd: repo.path }));
   report({ name: `CLI: import ${ISSUES} issues`, unit: "ms", samples: [await importing()] });
-  report({ name: `CLI: import them again, with none new`, unit: "ms", samples: await sample(5, importing) });
+  const mcp = await connectMcp(hub);
+  const request = { repo: repo.path, label: "ready" };
+  const ways = {
+    CLI: importing,
+    HTTP: () => timed(() => hub.client.call("card_import", request)),
+    MCP: () => timed(() => callTool(mcp, "card_import", request)),
+  };
+  for (const [way, again] of Object.entries(ways))
+    report({ name: `${way}: import them again, with none new`, unit: "ms", samples: await sample(5, again) });
+  await mcp.close();
   await hub.stop();
   mock.stop();
 }

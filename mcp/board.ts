@@ -3,17 +3,21 @@ import type { Card } from "../domain/card.ts";
 import { repoPath } from "../domain/fields.ts";
 import type { Loop } from "../domain/loop.ts";
 import { boardOperations } from "../domain/operations/board.ts";
+import { gitHubOperations } from "../domain/operations/github.ts";
 import type { OutputOf, RequestOf } from "../domain/operations/index.ts";
 import { counted } from "../domain/text.ts";
 import type { Reply } from "./replies.ts";
 
 const { board_show, card_save, loop_start } = boardOperations;
+const { card_import } = gitHubOperations;
 const repo = repoPath.optional().describe("The absolute path of the git repository; by default LANE_REPO");
 
 /** Where the board's tools differ from their operations. Every argument costs the caller context. */
 export const BOARD_ARGUMENTS = {
   board_show: board_show.input.extend({ repo, limit: board_show.input.shape.limit.unwrap().default(10) }),
   card_save: card_save.input.extend({ repo }),
+  // Few enough to end within a client's time-out.
+  card_import: card_import.input.extend({ repo, max_items: card_import.input.shape.max_items.unwrap().default(100) }),
   // Pushing is for a person to ask for. The hub refuses it on this channel too.
   loop_start: loop_start.input.omit({ pull_request: true }).extend({
     repo,
@@ -61,6 +65,15 @@ export const BOARD_REPLIES = {
     payload: { ...card, body: undefined },
     rest: `card show ${card.card_id}`,
   }),
+  card_import(imported: OutputOf<"card_import">): Reply {
+    const { project, created, existing, more } = imported;
+    const next = more ? "call again for the rest" : "importing starts nothing";
+    return {
+      sentence: `Made ${counted(created.length, "card")} from the issues of ${project}, and ${existing} had one already; ${next}.`,
+      payload: imported,
+      rest: "card list",
+    };
+  },
   loop_start: loopReply,
   loop_stop: loopReply,
 };

@@ -19,11 +19,13 @@ export interface ToolContext {
 /** `parent` names the client, to the lanes that it creates. */
 type Caller = ToolContext & { parent: string };
 
+const NEED_A_REPO: readonly ToolName[] = ["lane_create", "plan_apply", "loop_start", "card_import"];
+
 function withDefaults({ laneDefaults, parent }: Caller, name: ToolName, given: Arguments): Arguments {
   const sent = withoutNulls(given);
   if (name === "lane_messages" || name === "card_start") return { parent, ...sent };
   if (name === "doctor" || name === "board_show" || name === "card_save") return { repo: laneDefaults.repo, ...sent };
-  if (name !== "lane_create" && name !== "plan_apply" && name !== "loop_start") return sent;
+  if (!NEED_A_REPO.includes(name)) return sent;
   if (!sent.repo && !laneDefaults.repo) {
     throw invalid(
       "repo",

@@ -10,6 +10,7 @@ export const gitHubOperations = {
     method: "POST",
     path: "/board/import",
     safety: "write",
+    tool: true,
     description:
       "Make a card of each open GitHub issue that has this label and no card yet, oldest first, and mark the work " +
       "of cards whose pull request has been merged as landed. It starts no lane and changes nothing on GitHub.",

@@ -300,11 +300,11 @@ describe.concurrent("drains", () => {
 });
 
 describe.concurrent("MCP", () => {
-  test("five tools fill, start and drain the board", async () => {
+  test("six tools fill, start and drain the board", async () => {
     const repo = scratchRepo();
     const mcp = await overHttp(hub);
     const tools = (await mcp.client.listTools()).tools.filter(({ name }) => /^(board|card|loop)_/.test(name));
-    expect(tools).toHaveLength(5);
+    expect(tools).toHaveLength(6);
     for (const card_id of ["m1", "m2"]) {
       await mcp.call("card_save", { card_id, repo: repo.path, title: "By MCP", body: script(`echo x > ${card_id}`) });
     }

@@ -2,6 +2,7 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { globSync } from "tinyglobby";
 import { afterAll, describe, expect, test } from "vitest";
+import { overHttp } from "../mcp/connect.ts";
 import { ids, lines, read, task, useHub, userState, writes } from "../plans/parts.ts";
 import { type ScratchRepo, scratchRepo, script, until, writeFiles } from "../support/index.ts";
 import { type MockProject, primaryLimit, secondaryLimit, startMockGitHub, TOKEN } from "./mock-github.ts";
@@ -69,6 +70,17 @@ describe.concurrent("import", () => {
     const bare = { GITHUB_TOKEN: undefined, GITHUB_API_URL: undefined };
     expect(await importing(repo, bare)).toMatchObject({ created: [], existing: 3 });
     expect(project.requests.every(({ line }) => line.startsWith("GET"))).toBe(true);
+  });
+
+  test("over MCP it says when there is more, and needs a repository", async () => {
+    const { repo, project } = hosted();
+    for (const title of ["First", "Second"]) project.issue(title, ["ready"]);
+    const { client, call } = await overHttp(hub());
+    const asked = { repo: repo.path, label: "ready" };
+    expect((await call("card_import", { ...asked, max_items: 1 })).sentence).toMatch(/^Made 1 card .*call again/);
+    expect((await call("card_import", asked)).payload).toMatchObject({ created: [{ title: "Second" }], existing: 1 });
+    expect(await call("card_import", { label: "ready" })).toMatchObject({ isError: true, payload: { field: "repo" } });
+    await client.close();
   });
 
   test("waits out a short rate limit of either kind, and retries a server's error", async () => {
