@@ -31,7 +31,8 @@ export interface Claimed {
 export interface Bookkeeping {
   /** For a lane's first state. It has `existed` already if its workflow was reset to the start. */
   claimLane(state: LaneState): Promise<Claimed>;
-  saveLane(state: LaneState): Promise<Loss | null>;
+  /** A state that `asksForPaths` is not written while the rows that it must be checked against are being rebuilt. */
+  saveLane(state: LaneState, asksForPaths: boolean): Promise<Loss | "not_yet" | null>;
   admitLane(lane: Applicant, key: string): Promise<Admission>;
   deleteLane(key: string, laneId: string): Promise<void>;
   savePlan(state: PlanState): Promise<void>;

@@ -26,6 +26,8 @@ export interface Machine {
   patch(request: { repo: string; from: string; to: string; stat: boolean; paths: string[] }): AsyncIterable<Uint8Array>;
   app: CallApp;
   mask(text: string): string;
+  /** Masks the secrets that only this host knows. */
+  maskOn(host: string, text: string, signal: AbortSignal): Promise<string>;
 }
 
 /** What only the hub's own process can do. */

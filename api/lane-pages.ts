@@ -1,6 +1,7 @@
 /** Pages of lanes. Most rows are as they were at the last request, and reading them again was most of its time. */
 import { LRUCache } from "lru-cache";
 import type { Lane } from "../domain/lane.ts";
+import { LOCAL_HOST } from "../domain/placement.ts";
 import type { Database } from "../store/database.ts";
 import { findLaneViews, type LaneFilter, listLaneStamps } from "../store/lanes.ts";
 import type { Feed } from "./feed.ts";
@@ -13,6 +14,10 @@ interface Entry {
   lane: Lane;
   json: Buffer;
 }
+
+/** What an agent is doing, and whether a host answers, are in no row. */
+const hasLiveFields = ({ status, host }: Lane): boolean =>
+  status === "running" || (status === "pending" && host !== LOCAL_HOST);
 
 export type LanePages = (filter: LaneFilter) => Promise<{ ids: string[]; page: Serialised }>;
 
@@ -34,7 +39,7 @@ export function createLanePages(database: Database, feed: Feed): LanePages {
     // Between the two reads, a lane may have been deleted or have left the status that was asked for.
     const found = [...entries.values()].filter((entry) => !!entry);
     const listed = found.filter(({ lane }) => lane.status === (filter.status ?? lane.status));
-    const items = listed.map(({ lane, json }) => (lane.status === "running" ? toJson(lane) : json));
+    const items = listed.map(({ lane, json }) => (hasLiveFields(lane) ? toJson(lane) : json));
     // Each item starts with a comma, and the first one's makes way for the bracket.
     const json = Buffer.concat([...items, Buffer.from(items.length > 0 ? "]" : "[]")]);
     json.write("[");

@@ -20,7 +20,8 @@ const REVIEW_BRIEF =
 export function startedLane({ lanes, leader }: StoredCard, type: LaneType): Lane | undefined {
   const ofType = lanes.map(({ view }) => view).filter(({ lane_type }) => lane_type === type);
   if (type === "read_review") {
-    return ofType.findLast(({ status, depends_on }) => status !== "cancelled" && (depends_on[0] ?? null) === leader);
+    const standing = ofType.filter(({ status, stale }) => status !== "cancelled" && !stale);
+    return standing.findLast(({ depends_on }) => (depends_on[0] ?? null) === leader);
   }
   return ofType.findLast(({ status }) => isUnfinished(status)) ?? ofType.find(({ lane_id }) => lane_id === leader);
 }

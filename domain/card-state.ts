@@ -71,7 +71,8 @@ export interface StoredCard {
 /** The column that a lane puts its card in. A review has no say, nor has work that was given up. */
 function stageOf(state: LaneState): Column | null {
   if (landingOf(state)) return "done";
-  if (state.status === "cancelled") return null;
+  // Giving up a follow-up does not take back what has landed.
+  if (state.status === "cancelled") return state.landed ? "done" : null;
   if (state.status === "completed") return "review";
   return state.proposing ? "planning" : "implementation";
 }

@@ -5,6 +5,7 @@ import type { AppCall } from "./app/calls.ts";
 import { ERROR_STATUS, type ErrorCode } from "./errors.ts";
 import { id, line } from "./fields.ts";
 import { offerSchema } from "./host.ts";
+import { LIMITS } from "./limits.ts";
 
 export const WORKER_PATH = "/worker";
 export const FILE_CHUNK_BYTES = 1024 * 1024;
@@ -53,7 +54,7 @@ export interface Directions {
 /** What the hub asks of a host directly. */
 export interface Errand {
   id: string;
-  task: { kind: "examine" } | { kind: "app"; call: AppCall };
+  task: { kind: "examine" } | { kind: "app"; call: AppCall } | { kind: "mask"; text: string };
 }
 
 export interface ErrandList {
@@ -61,6 +62,9 @@ export interface ErrandList {
   /** Of those that the host is at: nobody waits for them any more. */
   given_up: string[];
 }
+
+/** Masking a short password makes a text longer. */
+export const maskedText = z.string().max(4 * LIMITS.peerMessageLength);
 
 export const errandPollSchema = z.strictObject({ working: z.array(z.string()) });
 

@@ -169,6 +169,9 @@ export function isStale({ built_on, moved_on }: LaneState): boolean {
   return built_on.length > 0 && moved_on.some(([, snapshot]) => snapshot === null || !built_on.includes(snapshot));
 }
 
+/** It has an open claim, and asks for the paths that its last run changed. */
+export const isClaiming = ({ status, step }: LaneState): boolean => status === "running" && step === "claim";
+
 /** Its landing, unless it has gone on since. */
 export function landingOf({ status, snapshot, landed }: LaneState): LaneState["landed"] {
   return status === "completed" && landed?.snapshot.tree === snapshot?.tree ? landed : null;

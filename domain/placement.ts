@@ -90,6 +90,8 @@ export function moveTo(state: LaneState, { host, agent, snapshot }: Departure): 
   };
   // A completed lane's snapshot is what was judged.
   if (state.status === "completed") return moved;
-  if (state.question || !isUnfinished(state.status)) return { ...moved, snapshot };
+  // A fault was the old machine's, and the new one has no worktree yet in which to look for its end.
+  const isAsking = state.question !== null && state.question.kind !== "fault";
+  if (isAsking || !isUnfinished(state.status)) return { ...moved, snapshot };
   return { ...moved, snapshot, status: "pending", reason: `It was moved to ${host}.`, blocked: false };
 }

@@ -4,7 +4,7 @@ import { type Admission, type Applicant, claimRefusal, decideGate, type GateCont
 import { conflict } from "../domain/errors.ts";
 import type { Lane } from "../domain/lane.ts";
 import type { Loss } from "../domain/lane-events.ts";
-import { applicantOf, type LaneState, upgraded } from "../domain/lane-state.ts";
+import { applicantOf, isClaiming, type LaneState, upgraded } from "../domain/lane-state.ts";
 import { hostOf } from "../domain/placement.ts";
 import { needsPerson } from "../domain/settled.ts";
 import { isUnfinished } from "../domain/vocabulary.ts";
@@ -64,7 +64,8 @@ export type Saved = (Loss | { type: "saved"; claimed: boolean } | { type: "outda
 /** Writes a lane's state, claiming its paths first if its row does not hold them. */
 export async function saveLane(database: Database, state: LaneState, isNew: boolean): Promise<Saved> {
   const values = rowValues(state);
-  if (!isNew && (await database.query(UPDATE_WITHIN_RIGHTS, values)).length > 0)
+  // A rebuild may have written an open claim that was never checked.
+  if (!isNew && !isClaiming(state) && (await database.query(UPDATE_WITHIN_RIGHTS, values)).length > 0)
     return { type: "saved", claimed: false, existed: true };
 
   const lane = applicantOf(state);

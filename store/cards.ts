@@ -82,7 +82,7 @@ const STARTABLE: Record<LaneType, string> = {
   write: `placed = ANY ($2) AND NOT EXISTS (
     SELECT FROM ${ITS_LANES} AND card_mark IS NOT NULL AND (${UNFINISHED} OR ${HAS_A_SAY}))`,
   read_review: `${COLUMN} = ANY ($2) AND NOT EXISTS (
-    SELECT FROM ${ITS_LANES} AND card_mark IS NULL AND status <> 'cancelled'
+    SELECT FROM ${ITS_LANES} AND card_mark IS NULL AND status <> 'cancelled' AND NOT stale
       AND depends_on[1] IS NOT DISTINCT FROM leader.lane_id)`,
 };
 

@@ -35,6 +35,7 @@ const COLUMNS = {
   view: "text",
   state: "text",
   archived: "boolean",
+  stale: "boolean",
   completed_at: "bigint",
   landed_at: "bigint",
   groups: "text[]",

@@ -1,16 +1,22 @@
-import { ApplicationFailure, setCurrentDetails, upsertSearchAttributes } from "@temporalio/workflow";
+import { ApplicationFailure, setCurrentDetails, sleep, upsertSearchAttributes } from "@temporalio/workflow";
 import type { Claimed } from "../activities/types.ts";
 import type { Refusal } from "../domain/errors.ts";
 import type { LaneEvent, Loss } from "../domain/lane-events.ts";
-import type { LaneState } from "../domain/lane-state.ts";
+import { isClaiming, type LaneState } from "../domain/lane-state.ts";
 import { transition } from "../domain/lane-transition.ts";
 import { firstLine } from "../domain/text.ts";
 import { asPlainText, SEARCH_ATTRIBUTES } from "./messages.ts";
 import { books, nonce } from "./proxies.ts";
 
 /** The summary is what the web UI's timeline shows. */
-function write(state: LaneState): Promise<Loss | null> {
-  return books.saveLane.executeWithOptions({ summary: firstLine(`${state.status}: ${state.reason}`, 90) }, [state]);
+async function write(state: LaneState, asksForPaths: boolean): Promise<Loss | null> {
+  const summary = firstLine(`${state.status}: ${state.reason}`, 90);
+  for (;;) {
+    const outcome = await books.saveLane.executeWithOptions({ summary }, [state, asksForPaths]);
+    if (outcome !== "not_yet") return outcome;
+    // A timer, since the rebuild's own query would wait for an activity that waited here.
+    await sleep("1 second", { summary: "Postgres is being rebuilt" });
+  }
 }
 
 /** A lane's state and its copy in Postgres. Events apply at once; the copy is written before the workflow next waits. */
@@ -33,7 +39,7 @@ export class LaneRecord {
 
   async save(): Promise<void> {
     while (this.saved !== this.state) {
-      const loss = await write(this.state);
+      const loss = await write(this.state, isClaiming(this.state));
       // An old run was revived after its lane was torn down or deleted.
       if (loss?.type === "id_lost") throw ApplicationFailure.nonRetryable(loss.refusal.error);
       if (loss) this.apply(loss);
@@ -56,7 +62,7 @@ export class LaneRecord {
   /** Applies an event that needs a claim only if the claim is granted. */
   async claim(event: LaneEvent): Promise<Refusal | null> {
     const next = this.after(event);
-    const loss = await write(next);
+    const loss = await write(next, true);
     if (loss && loss.type !== "slot_lost") return loss.refusal;
     this.state = next;
     if (!loss) this.publish();

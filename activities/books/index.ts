@@ -72,14 +72,13 @@ export function createBooks(parts: BookParts): Books {
     await pLimit(16).map(await liveDependants(database, lane_id), (dependant) => peers.signal(dependant, signal));
   }
 
-  async function write(state: LaneState, isNew: boolean): Promise<Saved> {
-    if (isNew || !parts.isRestoring()) return saveLane(database, state, isNew);
+  async function restore(state: LaneState): Promise<Saved> {
     await restoreLane(database, state);
     return { type: "saved", claimed: true, existed: true };
   }
 
-  async function save(state: LaneState, isNew: boolean): Promise<Saved> {
-    const saved = await inOrder(() => write(state, isNew));
+  async function save(state: LaneState, write: () => Promise<Saved>): Promise<Saved> {
+    const saved = await inOrder(write);
     if (saved.type !== "saved") return saved;
     if (!isAtGate(state)) waker.forget(state.spec.lane_id);
     tell(laneNotices(state));
@@ -90,11 +89,14 @@ export function createBooks(parts: BookParts): Books {
 
   const bookkeeping: Bookkeeping = {
     async claimLane(state) {
-      const saved = await save(state, true);
+      const saved = await save(state, () => saveLane(database, state, true));
       return { loss: lossOf(saved), existed: saved.existed };
     },
 
-    saveLane: async (state) => lossOf(await save(state, false)),
+    async saveLane(state, asksForPaths) {
+      if (!parts.isRestoring()) return lossOf(await save(state, () => saveLane(database, state, false)));
+      return asksForPaths ? "not_yet" : lossOf(await save(state, () => restore(state)));
+    },
 
     async admitLane(lane, key) {
       const admission = await inOrder(() => {

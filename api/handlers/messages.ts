@@ -99,13 +99,15 @@ export function messageHandlers(api: ApiDependencies): Handlers<keyof typeof mes
       return { lane_id, groups: lane.groups, parent: { to: PARENT, name: lane.parent }, peers };
     },
 
-    async peer_send({ lane_id, to, text }, { channel }) {
+    async peer_send({ lane_id, to, text: said }, { channel, signal }) {
+      const sender = await showLane(api, lane_id);
+      const text = await machine.maskOn(sender.host, said, signal);
       const message_id = newMessageId();
       if (to === PARENT) {
         await commandLane(api, lane_id, { type: "report", report: { message_id, text: storable(text) } });
         return { to, message_id, delivery: "inbox" };
       }
-      const peer = await requirePeer(await showLane(api, lane_id), to);
+      const peer = await requirePeer(sender, to);
       const { delivery } = await send(peer, { message_id, text, interrupt: false, from: lane_id, channel });
       return { to, message_id, delivery };
     },

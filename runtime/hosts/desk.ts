@@ -161,8 +161,13 @@ export function createDesk(fleet: Fleet, hub: HostingParts): Desk {
       throw forbidden(`The token of host ${name} is good only for its worker.`, "Use the hub's own token for this.");
     }
     const keyId = fleet.find(lane.name)?.state.key_id;
-    const isGenuine = keyId && isSame(token, hostedLaneToken(hostToken(signingKey, lane.name, keyId), lane.laneId));
-    const [row] = isGenuine ? await findWhereabouts(database, [lane.laneId]) : [];
+    if (!keyId) throw unauthorised(`Host ${lane.name} has no token.`, "Stop working on this lane.");
+    if (!isSame(token, hostedLaneToken(hostToken(signingKey, lane.name, keyId), lane.laneId))) {
+      const hint =
+        "Go on with your task without this. If the host's token was replaced, it works again in your next turn.";
+      throw unauthorised(`This lane's token does not come from the present token of host ${lane.name}.`, hint);
+    }
+    const [row] = await findWhereabouts(database, [lane.laneId]);
     if (row?.host !== lane.name) {
       throw unauthorised(`Lane ${lane.laneId} is not, or is no longer, on host ${lane.name}.`, "Stop working on it.");
     }

@@ -14,9 +14,10 @@ import type { Feed } from "../../api/feed.ts";
 import type { Hosts } from "../../api/handlers/hosts.ts";
 import { reaching } from "../../api/workflows.ts";
 import { invalid } from "../../domain/errors.ts";
+import { parseInput } from "../../domain/fields.ts";
 import { type Host, type HostInput, hostWorkflowId } from "../../domain/host.ts";
 import { ANSWER_SCHEMAS } from "../../domain/host-answers.ts";
-import { WORKER_PATH } from "../../domain/host-protocol.ts";
+import { maskedText, WORKER_PATH } from "../../domain/host-protocol.ts";
 import type { Notification } from "../../domain/overview.ts";
 import { ANY_HOST, isRemote, LOCAL_HOST } from "../../domain/placement.ts";
 import type { Berth } from "../../domain/room.ts";
@@ -166,6 +167,11 @@ export function createHosting(hub: HostingParts): Hosting {
         if (!isRemote(workspace) || call.name === "evidence" || call.name === "image") return machine.app(call, signal);
         const member = fleet.require(workspace.placement.host);
         return (await desk()).errands.ask(member, { kind: "app", call }, signal) as never;
+      },
+      async maskOn(host, text, signal) {
+        const member = fleet.find(host);
+        if (!member) return machine.maskOn(host, text, signal);
+        return parseInput(maskedText, await (await desk()).errands.ask(member, { kind: "mask", text }, signal));
       },
       async agentFor(task) {
         const { host = LOCAL_HOST } = task;

@@ -82,5 +82,6 @@ export function machineOf({ repositories, agents, jobs, logs, git, secrets, apps
     patch: (request) => readPatch(git, request),
     app: apps.call,
     mask: (text) => secrets.mask(text),
+    maskOn: async (_host, text) => secrets.mask(text),
   };
 }

@@ -175,7 +175,8 @@ export function createReconciler({
       const found = await pLimit(16).map(lane_id ? [lane_id] : await laneIds(database, "open"), async (laneId) => {
         const stranding = await reconcile(laneId);
         const lane = failed && !stranding ? await findLaneView(database, laneId) : undefined;
-        const isFailed = lane?.status === "failed" && !lane.torn_down && !lane.stranded;
+        const isFailed =
+          lane?.status === "failed" && !lane.torn_down && !lane.stranded && (!lane.archived || laneId === lane_id);
         return stranding
           ? [{ laneId, stranding, reason: `Its workflow ${stranding.why}.` }]
           : isFailed

@@ -9,7 +9,7 @@ import { createMirrors } from "../../activities/remote/mirrors.ts";
 import { createPacks } from "../../activities/remote/packs.ts";
 import { messageOf, Refused } from "../../domain/errors.ts";
 import { CHECK_IN_MS, type Offer } from "../../domain/host.ts";
-import type { Welcome } from "../../domain/host-protocol.ts";
+import type { Errand, Welcome } from "../../domain/host-protocol.ts";
 import type { WorkerConfig } from "../config/worker.ts";
 import { diagnoseMachine } from "../doctor.ts";
 import { agentOffer } from "../hosts/agents.ts";
@@ -134,11 +134,11 @@ export async function startWorker(config: WorkerConfig, progress: (text: string)
     maxConcurrentActivityTaskPolls: 4,
   });
   const working = worker.run();
-  void runErrands(
-    link,
-    (task, signal) => (task.kind === "app" ? orders.useApp(task.call, signal) : diagnoseMachine(config)),
-    parts.secrets.mask,
-  );
+  async function carryOut(task: Errand["task"], signal: AbortSignal): Promise<unknown> {
+    if (task.kind === "mask") return parts.secrets.mask(task.text);
+    return task.kind === "app" ? orders.useApp(task.call, signal) : diagnoseMachine(config);
+  }
+  void runErrands(link, carryOut, parts.secrets.mask);
 
   const refused = keepCheckingIn({ link, tenants, jobs: parts.jobs, offer, doing, say }).then(giveUp);
   // The relay may refuse a host a moment before a check-in learns why.

@@ -5,6 +5,7 @@ ALTER TABLE laneward.lanes
   ADD COLUMN parent text,
   ADD COLUMN reports text,
   ADD COLUMN archived boolean NOT NULL DEFAULT false,
+  ADD COLUMN stale boolean NOT NULL DEFAULT false,
   -- In epoch milliseconds; null unless it is completed.
   ADD COLUMN completed_at bigint,
   -- In epoch milliseconds; null unless it is to be archived by itself.

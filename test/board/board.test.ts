@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { createClient } from "../../api/client.ts";
+import { HOLD } from "../lanes/driving.ts";
 import { overHttp } from "../mcp/connect.ts";
 import { temporalOf } from "../recovery/temporal.ts";
 import { scratchRepo, script, startHub, type TestHub, until } from "../support/index.ts";
@@ -95,6 +96,26 @@ describe.concurrent("cards", () => {
     expect((await start("twin", review)).started).toBe("twin-review");
     expect(await wait("twin-review")).toMatchObject({ status: "completed", depends_on: ["twin-2"] });
     expect(await start("twin", review)).toMatchObject({ column: "review", lane_ids: ["twin-2", "twin-review"] });
+  });
+
+  test("a follow-up calls for a new review, and one that is given up leaves a landed card done", async () => {
+    const repo = scratchRepo();
+    await card(repo, "more");
+    const review = { lane_type: "read_review", brief: script("true") };
+    for (const options of [{}, review]) await wait((await start("more", options)).started);
+    await call("lane_send", { lane_id: "more", text: script("echo again >> more") });
+    await wait("more");
+    await until(async () => (await show("more-review")).stale);
+    await call("loop_start", { loop_id: "reviews", repo: repo.path, lane_type: "read_review" });
+    await idle("reviews");
+    expect((await start("more", review)).lane_ids).toEqual(["more", "more-review", "more-review-2"]);
+    expect((await show("more-review-2")).parent).toBe("loop/reviews");
+
+    expect((await hub.cli(["land", "more", "--yes"], { cwd: repo.path })).code).toBe(0);
+    await call("lane_send", { lane_id: "more", text: script(HOLD) });
+    expect(await columnOf("more")).toBe("implementation");
+    await call("lane_cancel", { lane_id: "more" });
+    expect(await columnOf("more")).toBe("done");
   });
 
   test("a card that is moved away and back follows its lane again, and is done when any attempt lands", async () => {

@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { NO_USAGE } from "../../domain/usage.ts";
 import { shop } from "../apps/shop.ts";
 import { driving, HOLD } from "../lanes/driving.ts";
+import { overStdio } from "../mcp/connect.ts";
 import { temporalOf } from "../recovery/temporal.ts";
 import {
   freePort,
@@ -222,17 +223,60 @@ describe.concurrent("a lane on a host", () => {
     expect(a[1] < b[0] || b[1] < a[0]).toBe(true);
   });
 
+  test("has its host's secrets masked in what it sends, and is told to go on when the host's token is replaced", async () => {
+    const repo = scratchRepo({ files: { ".gitignore": ".env\n" } });
+    const worker = await anotherWorker("vault");
+    const first = await run(repo, "vault-first", "echo x > vault-first/a", { host: "vault" });
+    writeFileSync(join(mirrorOf(first), ".env"), "PAYMENT_SECRET=dummy_1a2b3c4d5e6f\n");
+    await create(repo, "tells", `echo "$LANEWARD_TOKEN $HUB_URL" > tells/access; ${HOLD}`, { host: "vault" });
+    const [token, url] = (await until(async () => read(await show("tells"), "tells/access"))).trim().split(" ");
+    const inLane = await overStdio({ ...hub.env, HUB_URL: url, LANEWARD_TOKEN: token });
+    const tell = () => inLane.call("send_message", { to: "parent", text: "It is dummy_1a2b3c4d5e6f." });
+    await tell();
+    expect((await call("lane_messages", { lane_id: "tells" })).to_parent).toMatchObject([{ text: "It is [masked]." }]);
+
+    worker.env.LANEWARD_TOKEN = (await call("host_add", { name: "vault", replace: true })).token;
+    expect((await tell()).sentence).toContain("Go on with your task");
+    await inLane.client.close();
+    await worker.exited;
+    await worker.start();
+    release(await show("tells"));
+    expect(await wait("tells")).toMatchObject({ status: "completed", run_count: 1 });
+  });
+
+  test("leaves a fault behind when it is moved, and nothing on the hub's machine", async () => {
+    const repo = scratchRepo();
+    await anotherWorker("shaky");
+    const lane = await hold(repo, "faulty", "shaky");
+    rmSync(read(lane, ".git").replace("gitdir: ", "").trim(), { recursive: true });
+    release(lane);
+    expect((await wait("faulty")).question).toMatchObject({ kind: "fault" });
+    await call("lane_send", { lane_id: "faulty", text: script("mkdir -p faulty; echo x > faulty/work") });
+    expect((await call("lane_move", { lane_id: "faulty", host: "studio" })).question).toBeNull();
+    expect((await wait("faulty")).status).toBe("completed");
+    expect(existsSync(`${repo.path}-worktrees/faulty`)).toBe(false);
+    await expect(call("lane_teardown", { lane_id: "faulty" })).rejects.toMatchObject({
+      refusal: { code: "unlanded_work" },
+    });
+  });
+
   test("waits to be moved once its host is revoked, whose worker stops its agent", async () => {
     const repo = scratchRepo();
     const worker = await anotherWorker("lent");
     const done = await run(repo, "before", "echo x > before/a", { host: "lent" });
     const lane = await hold(repo, "revoked", "lent");
+    await create(repo, "behind", "true", { host: "lent", depends_on: ["revoked"] });
+    const listed = async () =>
+      (await call("lane_list", { repo: repo.path })).find(({ lane_id }) => lane_id === "behind");
+    expect((await listed()).reason).not.toContain("lent");
     await worker.kill();
     await call("host_revoke", { name: "lent" });
     await expect(worker.start()).rejects.toThrow("Its agents were stopped");
     expect(worker.output).toContain("The token of host lent is revoked");
     expect(processesNaming(lane.worktree_path)).toEqual([]);
     expect((await show("revoked")).reason).toContain("revoked");
+    expect((await listed()).reason).toContain("lent");
+    await call("lane_cancel", { lane_id: "behind" });
     await call("lane_move", { lane_id: "revoked", host: "studio" });
     await until(async () => read(await show("revoked"), "revoked/trace"));
     release(await show("revoked"));

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { globSync } from "tinyglobby";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { driving } from "../lanes/driving.ts";
-import { scratchDir, scratchRepo, startHub, type TestHub, until } from "../support/index.ts";
+import { processesNaming, scratchDir, scratchRepo, startHub, type TestHub, until } from "../support/index.ts";
 import { temporalOf } from "./temporal.ts";
 
 let hub: TestHub;
@@ -90,5 +90,19 @@ describe("invariant 3: Postgres is rebuilt from Temporal", () => {
     await answer("asks", "Twice.");
     expect((await wait("asks")).status).toBe("completed");
     expect(read(await wait("busy"), "busy/trace")).toBe("start\n");
+  });
+
+  test("invariant 4: an open claim that falls due meanwhile is checked against every lane", async () => {
+    const owner = await hold(repo, "owner");
+    const open = await hold(repo, "open", "mkdir owner; touch owner/x", { owned_paths: [], open_claim: true });
+    await hub.down();
+    release(open);
+    await until(() => processesNaming(open.worktree_path).length === 0);
+    rmSync(data(), { recursive: true });
+    await hub.up();
+    const { question } = await wait("open");
+    expect(question).toMatchObject({ kind: "collision", question: expect.stringContaining("lane owner") });
+    release(owner);
+    expect((await wait("owner")).status).toBe("completed");
   });
 });

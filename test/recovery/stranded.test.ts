@@ -96,6 +96,10 @@ describe("reset_stranded", () => {
   test("retries failed lanes only when told to", async () => {
     await run(scratchRepo(), "thrice", "echo x >> thrice/n; [ $(wc -l < thrice/n) -gt 3 ]");
     expect((await revive("thrice")).lanes).toEqual([]);
+    const wouldRetry = async () => (await call("reset_stranded", { failed: true })).lanes.map(({ lane_id }) => lane_id);
+    expect(await wouldRetry()).toContain("thrice");
+    await call("lane_archive", { lane_id: "thrice" });
+    expect(await wouldRetry()).not.toContain("thrice");
     await call("reset_stranded", { dry_run: false, failed: true, lane_id: "thrice" });
     expect(await wait("thrice")).toMatchObject({ status: "completed", attempt_count: 0 });
   });
