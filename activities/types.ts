@@ -40,7 +40,8 @@ export interface Bookkeeping {
   reserveGraph(planId: string, revisionId: string, declaration: Declaration): Promise<Reply<{ changes: PlanChanges }>>;
   releaseGraph(planId: string): Promise<void>;
   saveCandidate(state: CandidateState): Promise<void>;
-  readiness(revisionId: string): Promise<Readiness>;
+  /** Null while Postgres is being rebuilt. */
+  readiness(revisionId: string): Promise<Readiness | null>;
   rejectedFindings(revisionId: string): Promise<Rejection[]>;
 }
 

@@ -5,7 +5,7 @@ import type { Refused } from "../domain/errors.ts";
 import type { LaneTask } from "../domain/lane.ts";
 import type { OperationName, OutputOf, RequestOf, TextOperationName } from "../domain/operations/index.ts";
 import type { Channel } from "../domain/vocabulary.ts";
-import type { Origin } from "../domain/workspace.ts";
+import type { Origin, Workspace } from "../domain/workspace.ts";
 import type { Database } from "../store/database.ts";
 import type { Feed } from "./feed.ts";
 import type { GitHubAccess } from "./handlers/github.ts";
@@ -26,8 +26,10 @@ export interface Machine {
   patch(request: { repo: string; from: string; to: string; stat: boolean; paths: string[] }): AsyncIterable<Uint8Array>;
   app: CallApp;
   mask(text: string): string;
-  /** Masks the secrets that only this host knows. */
-  maskOn(host: string, text: string, signal: AbortSignal): Promise<string>;
+  /** Masks the secrets that only the lane's own machine knows. */
+  maskFor(workspace: Workspace, text: string, signal: AbortSignal): Promise<string>;
+  /** Ends whatever runs in a worktree that no workflow looks after. */
+  stopJobs(workspace: Workspace, signal: AbortSignal): Promise<void>;
 }
 
 /** What only the hub's own process can do. */
@@ -41,8 +43,6 @@ export interface Upkeep {
   rebuild(): Promise<OutputOf<"rebuild">>;
   /** Shuts the gate until the hub restarts, or opens it again. */
   pause(isPaused: boolean): Promise<void>;
-  /** Stops the agent of a lane that has no workflow to do so. */
-  stopStranded(laneId: string): Promise<void>;
   /** While it is, claims cannot be checked. */
   isRestoring(): boolean;
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { Lane } from "../domain/lane.ts";
 import type { HubEvent } from "../domain/overview.ts";
+import type { Berth } from "../domain/room.ts";
 
 const KEPT_EVENTS = 2000;
 const DOING_GAP_MS = 250;
@@ -16,7 +17,7 @@ export interface Feed {
   publish(event: HubEvent): void;
   reportDoing(laneId: string, text: string | null): void;
   /** What the lanes on a host say while it is away. Null once it is back. */
-  reportAbsence(host: string, text: string | null): void;
+  reportAbsence(host: string, absence: Berth["absence"]): void;
   /** Tells clients of lanes that have not changed, but now read differently. */
   presentAgain(lanes: Lane[]): void;
   /** Adds to a stored lane what only the running hub knows. */
@@ -40,7 +41,7 @@ export function createFeed({ temporalUi, namespace }: { temporalUi: string | nul
   let count = 0;
   const running = new Map<string, Lane>();
   const doing = new Map<string, string>();
-  const absences = new Map<string, string>();
+  const absences = new Map<string, Berth["absence"]>();
   const doingDue = new Set<string>();
 
   const historyUrl: Feed["historyUrl"] = (workflowId) =>
@@ -52,7 +53,8 @@ export function createFeed({ temporalUi, namespace }: { temporalUi: string | nul
     const absence = isMoving && !lane.stranded ? absences.get(lane.host) : undefined;
     return {
       ...lane,
-      reason: absence ?? lane.reason,
+      reason: absence?.text ?? lane.reason,
+      blocked: lane.blocked || absence?.needs_person === true,
       doing: lane.status === "running" && !absence ? (doing.get(lane.lane_id) ?? null) : null,
       history_url: historyUrl(lane.workflow_id),
     };
@@ -64,29 +66,32 @@ export function createFeed({ temporalUi, namespace }: { temporalUi: string | nul
     emitter.emit("any", numbered);
   }
 
+  function announce(stored: Lane): void {
+    const lane = present(stored);
+    broadcast({ type: "lane", lane });
+    emitter.emit(`lane/${lane.lane_id}`, lane);
+    if (lane.plan_id) emitter.emit(`plan/${lane.plan_id}`);
+  }
+
   return {
     present,
     historyUrl,
 
     publish(event) {
       if (event.type === "lane") {
-        const lane = present(event.lane);
-        if (lane.status === "running") running.set(lane.lane_id, event.lane);
-        else running.delete(lane.lane_id);
-        broadcast({ type: "lane", lane });
-        emitter.emit(`lane/${lane.lane_id}`, lane);
-        if (lane.plan_id) emitter.emit(`plan/${lane.plan_id}`);
-        return;
+        if (event.lane.status === "running") running.set(event.lane.lane_id, event.lane);
+        else running.delete(event.lane.lane_id);
+        return announce(event.lane);
       }
       broadcast(event);
       if (event.type === "lane_deleted") emitter.emit(`lane/${event.lane_id}`);
       if (event.type === "plan") emitter.emit(`plan/${event.plan_id}`);
     },
 
-    reportAbsence: (host, text) => void (text === null ? absences.delete(host) : absences.set(host, text)),
+    reportAbsence: (host, absence) => void absences.set(host, absence),
 
     presentAgain(lanes) {
-      for (const lane of lanes) broadcast({ type: "lane", lane: present(lane) });
+      for (const lane of lanes) announce(lane);
     },
 
     reportDoing(laneId, text) {

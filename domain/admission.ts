@@ -24,7 +24,7 @@ export interface Applicant extends Claim {
   budget_waived: boolean;
   /** Absent for a lane that has always been on the hub's machine. */
   host?: string;
-  /** For a lane with a host: the agent that its checker names. */
+  /** For a lane with a host: the agent that its checker needs. */
   checker?: string;
 }
 

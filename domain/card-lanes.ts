@@ -16,13 +16,22 @@ const REVIEW_BRIEF =
   "The latest commits here were made for the task below. Review them against it: say what is wrong, missing or " +
   "risky, with files and lines, or that nothing is.\n\n";
 
+/** The lane whose work a review reads. One that landed and then had a follow-up cancelled has none to add to the base. */
+function reviewed({ lanes, leader }: StoredCard): Lane | undefined {
+  return lanes.find(({ view }) => view.lane_id === leader && view.status !== "cancelled")?.view;
+}
+
+function stillReviews(review: Lane, work: Lane | undefined): boolean {
+  // Nobody tells a lane that is torn down that it has gone stale.
+  const isOvertaken = review.torn_down && work?.checked && review.updated_at < (work.finished_at ?? "");
+  return review.depends_on[0] === work?.lane_id && review.status !== "cancelled" && !review.stale && !isOvertaken;
+}
+
 /** The lane that an earlier start opened, for as long as a second start would only repeat it. */
-export function startedLane({ lanes, leader }: StoredCard, type: LaneType): Lane | undefined {
+export function startedLane(card: StoredCard, type: LaneType): Lane | undefined {
+  const { lanes, leader } = card;
   const ofType = lanes.map(({ view }) => view).filter(({ lane_type }) => lane_type === type);
-  if (type === "read_review") {
-    const standing = ofType.filter(({ status, stale }) => status !== "cancelled" && !stale);
-    return standing.findLast(({ depends_on }) => (depends_on[0] ?? null) === leader);
-  }
+  if (type === "read_review") return ofType.findLast((review) => stillReviews(review, reviewed(card)));
   return ofType.findLast(({ status }) => isUnfinished(status)) ?? ofType.find(({ lane_id }) => lane_id === leader);
 }
 
@@ -36,7 +45,8 @@ export function* laneIdsFor({ state, lanes }: StoredCard, type: LaneType): Gener
 }
 
 /** What the order says goes before what the card says. */
-export function laneSpecFor({ state, leader }: StoredCard, order: LaneOrder): LaneSpec {
+export function laneSpecFor(card: StoredCard, order: LaneOrder): LaneSpec {
+  const { state } = card;
   const { card_id, repo, title, body } = state;
   const task = body.trim() ? body : title;
   const common = { model: "balanced" as const, repo, card_id };
@@ -46,6 +56,7 @@ export function laneSpecFor({ state, leader }: StoredCard, order: LaneOrder): La
     return { ...common, brief: task, depends_on: [], ...state.options, ...order, ...claim };
   }
   const { checker: _, plan_first: __, ...forReading } = state.options;
-  const subject = leader ? { brief: REVIEW_BRIEF + task, depends_on: [leader] } : { brief: task, depends_on: [] };
+  const work = reviewed(card);
+  const subject = work ? { brief: REVIEW_BRIEF + task, depends_on: [work.lane_id] } : { brief: task, depends_on: [] };
   return { ...common, ...subject, ...forReading, ...order, owned_paths: [] };
 }

@@ -26,7 +26,7 @@ export type Source = z.infer<typeof sourceSchema>;
 /** What a card or a loop passes on to the lanes that it opens. None has a default here, so that they can be layered. */
 export const laneOptionsSchema = z.strictObject({
   ...laneTaskSchema.pick({ agent: true, effort: true, host: true, timeout_ms: true, budget_usd: true }).shape,
-  ...laneTaskSchema.pick({ fix_rounds: true, checker: true, plan_first: true }).shape,
+  ...laneTaskSchema.pick({ fix_rounds: true, fix_timeout_ms: true, checker: true, plan_first: true }).shape,
   model: laneTaskSchema.shape.model.unwrap().optional(),
   base: baseRef.optional(),
 });

@@ -6,6 +6,7 @@ import { ERROR_STATUS, type ErrorCode } from "./errors.ts";
 import { id, line } from "./fields.ts";
 import { offerSchema } from "./host.ts";
 import { LIMITS } from "./limits.ts";
+import type { Workspace } from "./workspace.ts";
 
 export const WORKER_PATH = "/worker";
 export const FILE_CHUNK_BYTES = 1024 * 1024;
@@ -54,7 +55,11 @@ export interface Directions {
 /** What the hub asks of a host directly. */
 export interface Errand {
   id: string;
-  task: { kind: "examine" } | { kind: "app"; call: AppCall } | { kind: "mask"; text: string };
+  task:
+    | { kind: "examine" }
+    | { kind: "app"; call: AppCall }
+    | { kind: "mask"; workspace: Workspace; text: string }
+    | { kind: "stop"; workspace: Workspace };
 }
 
 export interface ErrandList {

@@ -6,6 +6,7 @@ import type { Decision, Lane, LaneSpec, LaneTask, Question } from "./lane.ts";
 import type { Message } from "./messages.ts";
 import type { Report } from "./peers.ts";
 import { firstPlacement, hostOf, type Placement } from "./placement.ts";
+import { asChecker } from "./room.ts";
 import { firstLine } from "./text.ts";
 import { NO_USAGE, type Usage } from "./usage.ts";
 import { isUnfinished, type LaneStatus } from "./vocabulary.ts";
@@ -169,8 +170,10 @@ export function isStale({ built_on, moved_on }: LaneState): boolean {
   return built_on.length > 0 && moved_on.some(([, snapshot]) => snapshot === null || !built_on.includes(snapshot));
 }
 
-/** It has an open claim, and asks for the paths that its last run changed. */
-export const isClaiming = ({ status, step }: LaneState): boolean => status === "running" && step === "claim";
+/** It has an open claim, and is at the first step after the run whose changes it asks for. */
+export function isClaiming({ status, step, taken }: LaneState): boolean {
+  return status === "running" && (step === "claim" || (step === "verify" && taken.length > 0));
+}
 
 /** Its landing, unless it has gone on since. */
 export function landingOf({ status, snapshot, landed }: LaneState): LaneState["landed"] {
@@ -217,7 +220,7 @@ export function applicantOf(state: LaneState): Applicant {
     agent: nextAgent(state),
     budget_waived,
     host: state.placement?.host,
-    checker: state.placement && checkerOf(spec)?.agent,
+    checker: state.placement && spec.checker ? asChecker(checkerOf(spec)?.agent ?? state.agent) : undefined,
   };
 }
 

@@ -93,7 +93,11 @@ function takeAnswer(state: LaneState, { manifest_at, ...answer }: Answer, at: st
     chatter: 0,
   };
   if (question.kind === "plan")
-    Object.assign(change, { proposing: false, news: "Your approach is answered. You may write now." });
+    Object.assign(change, {
+      proposing: false,
+      final_message: null,
+      news: "Your approach is answered. You may write now.",
+    });
   if (manifest_at) change.origin = { ...origin, manifest_at };
   if (question.kind === "budget") {
     change.budget_waived = true;

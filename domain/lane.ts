@@ -126,7 +126,7 @@ export const laneSchema = z.object({
   status: z.enum(LANE_STATUSES),
   reason: z.string().describe("Why the lane is in that status"),
   question: questionSchema.nullable(),
-  blocked: z.boolean().describe("It cannot start until a person acts"),
+  blocked: z.boolean().describe("It cannot start, or go on, until a person acts"),
   stranded: z.boolean().describe("Its workflow has stopped; reset-stranded revives it"),
   torn_down: z.boolean(),
   doing: z.string().nullable().describe("What the agent is doing now"),

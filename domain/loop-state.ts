@@ -115,8 +115,12 @@ export function progressOf(lane: Lane): Progress {
   return { outcome: outcomeOf(lane), reason, cost_usd: lane.usage.cost_usd, as_of: lane.updated_at };
 }
 
-/** For a completed lane of a loop that pushes. Only what a person left on the board, and in review, is pushed. */
+/** For a lane of a loop that pushes. Only what a person left on the board, and in review, is pushed. */
 export function offering(progress: Progress, laneId: string, card: StoredCard | undefined, since: string): Progress {
+  if (progress.outcome !== "advanced") {
+    const later = `If it completes after the loop has ended, run \`laneward land ${laneId} --pr\`.`;
+    return { ...progress, reason: `${progress.reason} ${later}` };
+  }
   if (!card || card.state.deleted || card.column !== "review" || card.leader !== laneId) {
     return { ...progress, reason: "It is not pushed, since its card is no longer in review for this work." };
   }

@@ -40,6 +40,12 @@ export interface Room {
   heldUntil: number | null;
 }
 
+/** What a host lists if it has a raw read command. Its raw write command is `custom`, and cannot grade. */
+export const CUSTOM_READER = "custom-reader";
+
+/** The agent that a host must have to run this one as a checker. */
+export const asChecker = (agent: string): string => (agent === "custom" ? CUSTOM_READER : agent);
+
 const agentsOf = ({ agent, checker }: Seeker): string[] => [...new Set([agent, checker ?? agent])];
 
 class Seating {

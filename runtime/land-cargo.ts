@@ -25,6 +25,8 @@ export interface Cargo {
   base: string;
   created_at: string;
   notes: string[];
+  /** The commit in which all of it has landed already, on whatever branch or remote. */
+  landed: string | null;
 }
 
 export interface LaneSnapshot {
@@ -62,12 +64,12 @@ async function laneCargo(client: HubClient, lane_id: string): Promise<Cargo> {
     throw refuse(`Lane ${lane_id} is stale: a lane that it was built on has gone on since.`, hint);
   }
   requireRepository(lane.repo);
-  const { repo, base, created_at, card_id } = lane;
+  const { repo, base, created_at, card_id, landed } = lane;
   const card = card_id ? await unless("not_found", client.call("card_show", { card_id })) : null;
   const title = card?.title ?? lane.title.replace(/^#+\s*/, "");
   // A card's words may be a stranger's, from an issue.
   const message = (card_id ? inertTitle(title) : title) || `Lane ${lane_id}`;
-  return { name: `lane ${lane_id}`, repo, message, works, lanes: changing(works), base, created_at, notes: [] };
+  return { name: `lane ${lane_id}`, repo, message, works, lanes: changing(works), base, created_at, notes: [], landed };
 }
 
 async function planCargo(client: HubClient, git: Git, plan_id: string): Promise<Cargo> {
@@ -102,7 +104,8 @@ async function planCargo(client: HubClient, git: Git, plan_id: string): Promise<
   ];
   const lanes = [...new Map(all.map((lane) => [lane.lane_id, lane])).values()];
   const works = [{ lane_id: plan_id, base_commit, start, snapshot }];
-  return { name, repo, message, works, lanes, base: own[0]?.base ?? base_commit, created_at, notes };
+  const landed = own.every((lane) => lane.landed === own[0]?.landed) ? (own[0]?.landed ?? null) : null;
+  return { name, repo, message, works, lanes, base: own[0]?.base ?? base_commit, created_at, notes, landed };
 }
 
 export function loadCargo(client: HubClient, git: Git, target: Target): Promise<Cargo> {

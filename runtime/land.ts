@@ -49,11 +49,14 @@ export async function prepareLanding(
   await refuseOverEdits(git, repo, paths);
 
   const range = { repo, from: head.commit, to: result.commit };
+  const twice = cargo.landed
+    ? [`It has landed before, as ${cargo.landed.slice(0, 12)}. If that was a pull request, pull instead.`]
+    : [];
   return {
     repo,
     branch,
     message,
-    notes: [...cargo.notes, ...combined.notes],
+    notes: [...cargo.notes, ...combined.notes, ...twice],
     stat: await patchText(git, { ...range, stat: true }),
     patch: () => patchText(git, range),
     async commit() {

@@ -1,6 +1,7 @@
 import { BOARD_LIMITS, COLUMNS, type Column } from "../domain/board-words.ts";
 import { laneIdsFor } from "../domain/card-lanes.ts";
 import type { CardState, StoredCard } from "../domain/card-state.ts";
+import { VERSIONS_PER_MS } from "../domain/lane-state.ts";
 import type { LoopSettings } from "../domain/loop-state.ts";
 import type { LaneType } from "../domain/vocabulary.ts";
 import type { Database } from "./database.ts";
@@ -17,7 +18,8 @@ const ITS_LANES = "laneward.lanes WHERE lanes.card_id = cards.card_id AND lanes.
 
 /** Of the lanes that have a say, one at work leads; then one with work to show; then the one with the latest news. */
 const BOARD = `laneward.cards LEFT JOIN LATERAL (
-  SELECT lane_id, card_stage AS stage FROM ${ITS_LANES} AND ${HAS_A_SAY}
+  SELECT lane_id, card_stage AS stage, completed_at, CASE WHEN status <> 'cancelled' THEN lane_id END AS reviewed
+  FROM ${ITS_LANES} AND ${HAS_A_SAY}
   ORDER BY ${UNFINISHED} DESC, status = 'completed' DESC, card_mark COLLATE "C" DESC LIMIT 1
 ) AS leader ON true`;
 const COLUMN = "coalesce(leader.stage, placed)";
@@ -83,7 +85,8 @@ const STARTABLE: Record<LaneType, string> = {
     SELECT FROM ${ITS_LANES} AND card_mark IS NOT NULL AND (${UNFINISHED} OR ${HAS_A_SAY}))`,
   read_review: `${COLUMN} = ANY ($2) AND NOT EXISTS (
     SELECT FROM ${ITS_LANES} AND card_mark IS NULL AND status <> 'cancelled' AND NOT stale
-      AND depends_on[1] IS NOT DISTINCT FROM leader.lane_id)`,
+      AND depends_on[1] IS NOT DISTINCT FROM leader.reviewed
+      AND (torn_down AND lanes.version / ${VERSIONS_PER_MS} < leader.completed_at) IS NOT TRUE)`,
 };
 
 /** `except` names cards as `choiceKey` does. */

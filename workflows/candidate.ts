@@ -14,6 +14,7 @@ import {
   type Ingredients,
   isDueFrom,
   mergeFindings,
+  type Readiness,
 } from "../domain/candidate-state.ts";
 import { conflict } from "../domain/errors.ts";
 import { nextVersion } from "../domain/lane-state.ts";
@@ -25,6 +26,7 @@ import { LAYER_BUILDERS, type Outcome } from "./candidate-layers.ts";
 import { Mailbox } from "./mailbox.ts";
 import { CANDIDATE_UPDATES, HOLDING_QUERY, NUDGE_SIGNAL, SEARCH_ATTRIBUTES } from "./messages.ts";
 import { books, causeOf, host, nonce } from "./proxies.ts";
+import { pauseForRebuild } from "./rebuilding.ts";
 import { isTimeToRenew } from "./renewal.ts";
 
 const WAITING: Layer = { status: "pending", detail: "It waits for the layers before it." };
@@ -43,6 +45,14 @@ class CandidateDriver {
 
   private get begun(): CandidateState {
     return this.state as CandidateState;
+  }
+
+  private async readiness(): Promise<Readiness> {
+    for (;;) {
+      const now = await books.readiness(this.revisionId);
+      if (now) return now;
+      await pauseForRebuild();
+    }
   }
 
   private async save(change: Partial<CandidateState>): Promise<void> {
@@ -96,10 +106,7 @@ class CandidateDriver {
   private async buildLayers(build: Build): Promise<void> {
     for (const name of LAYER_NAMES) {
       // The reader costs money, which is not spent on work that has been overtaken.
-      if (
-        name === "reader" &&
-        (await books.readiness(this.revisionId)).ingredients?.fingerprint !== this.begun.fingerprint
-      ) {
+      if (name === "reader" && (await this.readiness()).ingredients?.fingerprint !== this.begun.fingerprint) {
         await build.callOff();
         this.nudged = true;
       }
@@ -146,7 +153,7 @@ class CandidateDriver {
 
   /** Builds if the lanes are ready and differ from those built, or if `forced`. A build of other lanes is called off. */
   async buildIfDue(forced: boolean): Promise<Reply> {
-    const now = await books.readiness(this.revisionId);
+    const now = await this.readiness();
     if (now.ingredients && !forced && !isDueFrom(now.ingredients, this.state)) return ACCEPTED;
     // The lanes may change again while a build stops, and tell nobody, since it still looks like theirs.
     this.nudged ||= this.building !== null;

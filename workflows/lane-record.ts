@@ -1,4 +1,4 @@
-import { ApplicationFailure, setCurrentDetails, sleep, upsertSearchAttributes } from "@temporalio/workflow";
+import { ApplicationFailure, setCurrentDetails, upsertSearchAttributes } from "@temporalio/workflow";
 import type { Claimed } from "../activities/types.ts";
 import type { Refusal } from "../domain/errors.ts";
 import type { LaneEvent, Loss } from "../domain/lane-events.ts";
@@ -7,6 +7,7 @@ import { transition } from "../domain/lane-transition.ts";
 import { firstLine } from "../domain/text.ts";
 import { asPlainText, SEARCH_ATTRIBUTES } from "./messages.ts";
 import { books, nonce } from "./proxies.ts";
+import { pauseForRebuild } from "./rebuilding.ts";
 
 /** The summary is what the web UI's timeline shows. */
 async function write(state: LaneState, asksForPaths: boolean): Promise<Loss | null> {
@@ -14,8 +15,7 @@ async function write(state: LaneState, asksForPaths: boolean): Promise<Loss | nu
   for (;;) {
     const outcome = await books.saveLane.executeWithOptions({ summary }, [state, asksForPaths]);
     if (outcome !== "not_yet") return outcome;
-    // A timer, since the rebuild's own query would wait for an activity that waited here.
-    await sleep("1 second", { summary: "Postgres is being rebuilt" });
+    await pauseForRebuild();
   }
 }
 

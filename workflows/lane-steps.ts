@@ -5,6 +5,7 @@ import type { Admission } from "../domain/admission.ts";
 import type { LaneEvent } from "../domain/lane-events.ts";
 import { heardOf, unreadOf } from "../domain/lane-inbox.ts";
 import { checkerOf, checkoutOf, type LaneState, nextAgent } from "../domain/lane-state.ts";
+import { hostOf, LOCAL_HOST } from "../domain/placement.ts";
 import { causeOf, host, shortcuts } from "./proxies.ts";
 
 export type Grant = Pick<Admission, "dependencies" | "plan_left_usd">;
@@ -85,7 +86,8 @@ export async function takeStep(state: LaneState, grant: Grant, turn: string): Pr
   try {
     return await perform(state, grant, turn);
   } catch (error) {
-    const cause = `${FAULT_OPENINGS[state.step]}: ${causeOf(error)}`;
+    const where = hostOf(state) === LOCAL_HOST ? "" : ` on host ${hostOf(state)}`;
+    const cause = `${FAULT_OPENINGS[state.step]}${where}: ${causeOf(error)}`;
     // A parked lane has no slot, so nothing of it may go on running.
     if (state.step !== "open") await stopStep(state, turn);
     return { type: "fault", cause };

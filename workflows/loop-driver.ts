@@ -29,6 +29,7 @@ import { clip } from "../domain/text.ts";
 import { stamped } from "./board-record.ts";
 import { asPlainText, SEARCH_ATTRIBUTES } from "./messages.ts";
 import { books, causeOf } from "./proxies.ts";
+import { pauseForRebuild } from "./rebuilding.ts";
 import { isTimeToRenew } from "./renewal.ts";
 
 const PUSH_GRACE_MS = 15_000;
@@ -174,11 +175,15 @@ export class LoopDriver {
   private async choose(count: number): Promise<Choice[] | null> {
     if (this.next.choices.length >= count && Date.now() < this.next.until) return this.next.choices.splice(0, count);
     // A card that had a lane from this loop is not taken again, until somebody edits or moves it.
-    const hadLanes = this.state.items.filter(({ as_of, outcome }) => as_of !== null || outcome === "working");
+    // One that has been reviewed is, once it has new work.
+    const isReview = this.state.settings.lane_type === "read_review";
+    const hadLanes = this.state.items.filter(
+      ({ as_of, outcome }) => (as_of !== null || outcome === "working") && !(isReview && outcome === "advanced"),
+    );
     const except = [...new Set([...this.met, ...hadLanes.map(choiceKey)])];
     const choices = await books.chooseCards(this.state.settings, except, count + LOOK_AHEAD.cards);
     this.next = { choices: choices?.splice(count) ?? [], until: Date.now() + LOOK_AHEAD.ms };
-    if (!choices) await sleep("1 second", { summary: "Postgres is being rebuilt" });
+    if (!choices) await pauseForRebuild();
     return choices;
   }
 

@@ -19,9 +19,11 @@ export type Chosen = { program: string; model: string | null } & (
 
 const noAgent = (error: string, hint: string): Refused => new Refused({ code: "no_agent", error, hint });
 
+const RESTART = "then restart the hub, or on another host its worker.";
+
 export const DECLARE_AN_AGENT =
   `Set LANEWARD_AGENT to a preset (${AGENT_NAMES.join(", ")}), or LANEWARD_AGENT_WRITE to your own command ` +
-  "as a JSON array, then restart the hub.";
+  `as a JSON array, ${RESTART}`;
 
 function modelFor(model: string, overrides: AgentSettings["models"], preset: Preset | null): string | null {
   const tier = MODEL_TIERS.find((name) => name === model);
@@ -29,10 +31,10 @@ function modelFor(model: string, overrides: AgentSettings["models"], preset: Pre
 }
 
 function chooseRaw(settings: AgentSettings, choice: AgentChoice, command: readonly string[]): Chosen {
-  const variable = `LANEWARD_AGENT_${choice.access.toUpperCase()}`;
+  const variable = `LANEWARD_AGENT_${(choice.command ?? choice.access).toUpperCase()}`;
   const bin = settings.bin ?? settings.preset;
   if (bin === null && command.some((word) => word.includes("{bin}"))) {
-    throw noAgent(`${variable} has a {bin} that nothing fills.`, "Set LANEWARD_AGENT_BIN, then restart the hub.");
+    throw noAgent(`${variable} has a {bin} that nothing fills.`, `Set LANEWARD_AGENT_BIN, ${RESTART}`);
   }
   const program = (command[0] ?? "").replaceAll("{bin}", () => bin ?? "");
   const name = AGENT_NAMES.find((known) => known === basename(program)) ?? settings.preset;
@@ -41,7 +43,7 @@ function chooseRaw(settings: AgentSettings, choice: AgentChoice, command: readon
   if (model === null && command.some((word) => word.includes("{model}"))) {
     throw noAgent(
       `${variable} has a {model} that nothing fills for the ${choice.model} tier.`,
-      `Set LANEWARD_MODEL_${choice.model.toUpperCase()}, then restart the hub.`,
+      `Set LANEWARD_MODEL_${choice.model.toUpperCase()}, ${RESTART}`,
     );
   }
   function args(worktree: string): string[] {
@@ -52,14 +54,14 @@ function chooseRaw(settings: AgentSettings, choice: AgentChoice, command: readon
 }
 
 export function choose(settings: AgentSettings, choice: AgentChoice): Chosen {
-  const command = choice.access === "write" ? settings.writeCommand : settings.readCommand;
+  const command = (choice.command ?? choice.access) === "write" ? settings.writeCommand : settings.readCommand;
   if (choice.agent === null && command) return chooseRaw(settings, choice, command);
   const name = choice.agent ?? settings.preset;
   if (name === null) {
     if (!settings.writeCommand) throw noAgent("No agent is declared.", DECLARE_AN_AGENT);
     throw noAgent(
       "LANEWARD_AGENT_WRITE is set without LANEWARD_AGENT_READ, so there is no command for an agent that only reads.",
-      "Set LANEWARD_AGENT_READ, or name a preset in LANEWARD_AGENT, then restart the hub.",
+      `Set LANEWARD_AGENT_READ, or name a preset in LANEWARD_AGENT, ${RESTART}`,
     );
   }
   // The hub's program and models are for its own agent, and would mean nothing to another.

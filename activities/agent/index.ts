@@ -6,7 +6,7 @@ import { offer } from "./offers.ts";
 import type { Dependencies } from "./plan.ts";
 import { runRecords } from "./records.ts";
 import { assertUsableSchema } from "./result.ts";
-import { runAgent } from "./run.ts";
+import { recallSecrets, runAgent } from "./run.ts";
 import type { Agents } from "./types.ts";
 
 export { createLogs } from "./logs.ts";
@@ -16,6 +16,7 @@ export function createAgents(dependencies: Dependencies & { exec: Exec }): Agent
   return {
     hasUncounted: (workspace, lastCounted) =>
       (runRecords(dependencies.jobs.folders(workspace)).newest() ?? "") > (lastCounted ?? ""),
+    recallSecrets: (workspace) => recallSecrets(dependencies, workspace),
     resolve(choice) {
       const { kind, preset } = choose(settings.agent, choice);
       return kind === "raw"

@@ -4,7 +4,7 @@ import { Refused } from "../../domain/errors.ts";
 import { addUsage, NO_USAGE } from "../../domain/usage.ts";
 import type { Workspace } from "../../domain/workspace.ts";
 import { findProgram, isSecretName } from "../process/index.ts";
-import type { JobResult, Jobs } from "../process/types.ts";
+import type { JobResult, Jobs, Secrets } from "../process/types.ts";
 import { askingNote, forgetQuestions, questionsPath, withToolQuestions } from "./asking.ts";
 import { gitShimPath, readGitRefusals, writeGitShim } from "./git-shim.ts";
 import { wellFormed } from "./lines.ts";
@@ -148,6 +148,20 @@ async function discardOutput(jobs: Jobs, workspace: Workspace, runId: string): P
   await Promise.all(WAYS.map((way) => jobs.discardOutput(workspace, jobName(runId, way))));
 }
 
+function learnSecrets(plan: RunPlan, secrets: Secrets): void {
+  secrets.learn(Object.entries(plan.env).flatMap(([name, value]) => (isSecretName(name) ? [value] : [])));
+  secrets.learn(plan.secrets);
+}
+
+export function recallSecrets({ jobs, secrets }: Dependencies, workspace: Workspace): void {
+  const records = runRecords(jobs.folders(workspace));
+  const newest = records.newest();
+  const record = newest === null ? null : records.read(newest);
+  if (!record || !("plan" in record)) return;
+  learnSecrets(record.plan, secrets);
+  followLogins(record.plan.logins, secrets)();
+}
+
 /** Starts the planned run, or picks it up wherever an earlier call was cut short. */
 async function follow(
   dependencies: Dependencies,
@@ -158,8 +172,7 @@ async function follow(
   const { settings, jobs, secrets } = dependencies;
   const { workspace } = request;
   const records = runRecords(jobs.folders(workspace));
-  secrets.learn(Object.entries(plan.env).flatMap(([name, value]) => (isSecretName(name) ? [value] : [])));
-  secrets.learn(plan.secrets);
+  learnSecrets(plan, secrets);
   const transcript = await openTranscript(transcriptFolder(settings.logDir, workspace.key), plan.run_id, adopted);
   const running = { ...dependencies, request, plan, transcript };
   const stopFollowingLogins = followLogins(plan.logins, secrets);

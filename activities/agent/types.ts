@@ -9,6 +9,8 @@ export interface AgentChoice {
   /** Null for the hub's own agent. */
   agent: AgentName | null;
   access: "write" | "read";
+  /** Whose command runs, if not that of `access`. */
+  command?: "write";
   /** A tier, or a model's own name. */
   model: string;
 }
@@ -59,6 +61,8 @@ export interface Agents {
   isInstalled(choice: AgentChoice): Promise<boolean>;
   /** Whether `run` would adopt a run rather than start one. */
   hasUncounted(workspace: Workspace, lastCounted: string | null): boolean;
+  /** Teaches `Secrets` those of the run that is under way, which this process may not have adopted yet. */
+  recallSecrets(workspace: Workspace): void;
   /** The caller holds the worktree's lock. Rejects if the agent cannot be started, which is no attempt of its own. */
   run(request: AgentRequest): Promise<AgentRun>;
   /** Hands messages to the step's run, in order and once each, and tells whether it takes them within its turn. */

@@ -73,9 +73,9 @@ export function createWorkCard(parts: BoardParts): DrainActivities["workCard"] {
       if (lane.card_id !== card_id || lane.parent !== loopWorkflowId(loop_id)) return null;
       hadLane = true;
       mayBeBehind = false;
-      if (!isClosing && !isSettled(lane)) return undefined;
-      const progress = progressOf(isClosing ? await cancelIfAsked(loop_id, lane) : lane);
-      if (progress.outcome !== "advanced" || !order.pushes_since) return progress;
+      if (!isClosing && !isSettled(parts.present(lane))) return undefined;
+      const progress = progressOf(parts.present(isClosing ? await cancelIfAsked(loop_id, lane) : lane));
+      if (!order.pushes_since) return progress;
       return offering(progress, lane_id, await findCard(database, card_id), order.pushes_since);
     }
 

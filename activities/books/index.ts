@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { claimSubject, HUB_SUBJECT, outdatedSubjects, planSubject } from "../../domain/admission.ts";
-import { parseRevisionId, type RevisionRef } from "../../domain/ids.ts";
+import { parseRevisionId, type RevisionRef, revisionId } from "../../domain/ids.ts";
 import type { Lane } from "../../domain/lane.ts";
 import type { Loss } from "../../domain/lane-events.ts";
 import { isAtGate, type LaneState, viewOf } from "../../domain/lane-state.ts";
@@ -9,7 +9,7 @@ import type { Notification } from "../../domain/overview.ts";
 import { newestRevision } from "../../domain/plan-state.ts";
 import { isUnfinished } from "../../domain/vocabulary.ts";
 import { admitLane, deleteLane, markStranded, restoreLane, type Saved, saveLane } from "../../store/admission.ts";
-import { isDue, planCandidates, readiness, saveCandidate } from "../../store/candidates.ts";
+import { dueRevisions, isDue, planCandidates, readiness, saveCandidate } from "../../store/candidates.ts";
 import { findLaneView, liveDependants } from "../../store/lanes.ts";
 import { findPlan, release, reserve, savePlan, saveRevision } from "../../store/plans.ts";
 import type { Bookkeeping, PlanActivities } from "../types.ts";
@@ -22,6 +22,8 @@ export interface Books {
   activities: Bookkeeping & PlanActivities;
   /** Wakes every lane that waits on the hub itself or for a slot, as after a start. */
   reopenGate(): Promise<void>;
+  /** For after a rebuild, during which the rows may not have shown that a candidate fell due. */
+  buildAllDue(): Promise<void>;
   /** Resolves once every write that has begun has ended. */
   settled(): Promise<void>;
   strand(state: LaneState, view: Lane, holds: boolean): Promise<void>;
@@ -142,7 +144,7 @@ export function createBooks(parts: BookParts): Books {
       tell(candidateNotices(state));
     },
 
-    readiness: (revisionId) => readiness(database, revisionId),
+    readiness: async (revisionId) => (parts.isRestoring() ? null : readiness(database, revisionId)),
 
     async rejectedFindings(revisionId) {
       const candidates = await planCandidates(database, (parseRevisionId(revisionId) as RevisionRef).plan_id);
@@ -155,6 +157,9 @@ export function createBooks(parts: BookParts): Books {
     activities: { ...bookkeeping, ...createPlanActivities(parts) },
     settled: () => inOrder(() => {}),
     reopenGate: () => waker.wake([HUB_SUBJECT]),
+    async buildAllDue() {
+      for (const due of await dueRevisions(database)) await peers.nudgeCandidate(revisionId(due.plan_id, due.revision));
+    },
     async strand(state, view, holds) {
       if (!(await inOrder(() => markStranded(database, state, view, holds)))) return;
       waker.forget(view.lane_id);

@@ -17,7 +17,7 @@ export function findBrowser({ browser, variables }: Pick<HostSettings, "browser"
     field: "LANEWARD_BROWSER",
     error: browser ? `LANEWARD_BROWSER names ${browser}, which is not a program.` : "No Chromium or Chrome was found.",
     hint:
-      "Install one, as by `sudo apt install chromium` or `brew install --cask google-chrome`. " +
-      "If it is not on the hub's PATH, set LANEWARD_BROWSER to it.",
+      "Install one on the lane's machine, as by `sudo apt install chromium` or `brew install --cask google-chrome`. " +
+      "If it is not on the PATH of the hub or worker there, set LANEWARD_BROWSER to it.",
   });
 }

@@ -89,12 +89,17 @@ export function createEnvironments({
     return read;
   }
 
+  function recallSecrets(workspace: Workspace): ReturnType<typeof readEnvFiles> {
+    const database = databases.of(workspace);
+    if (database?.hasRole) secrets.learn([database.own.password]);
+    return learnEnvFiles(workspace, stateOf(workspace).envSources);
+  }
+
   async function variables(workspace: Workspace): Promise<Variables> {
     const port = await ports.lease(workspace);
     const state = stateOf(workspace);
     const database = databases.of(workspace);
-    const { files } = learnEnvFiles(workspace, state.envSources);
-    if (database?.hasRole) secrets.learn([database.own.password]);
+    const { files } = recallSecrets(workspace);
     if (state.port !== port && files.length > 0 && (await isIdle(workspace))) {
       await writeEnvFiles(workspace, state.copied, files, { port, database, allow: state.allow });
       remember(workspace, { port });
@@ -199,6 +204,7 @@ export function createEnvironments({
   return {
     prepare: (request) => inWorkspace(request.workspace.key, () => prepare(request)),
     variables,
+    recallSecrets,
     warm: dependencies.warm,
     freePorts: ports.free,
     copiedFiles: async (workspace) => [

@@ -24,6 +24,8 @@ export interface Environments {
   warm(folder: string, manifest: Manifest): Promise<boolean>;
   /** For every job in a prepared workspace: PORT, and its own database. Teaches `Secrets` the workspace's secrets. */
   variables(workspace: Workspace): Promise<Variables>;
+  /** Teaches `Secrets` the workspace's secrets, and does nothing else. */
+  recallSecrets(workspace: Workspace): void;
   /** Files, and folders of packages as `path/`, that were copied in. No snapshot may hold them. */
   copiedFiles(workspace: Workspace): Promise<string[]>;
   /** The next job gets ports anew. */

@@ -35,7 +35,7 @@ type Steps = Pick<
   "openWorktree" | "prepareWorktree" | "runAgent" | "offerMessages" | "runChecks" | "stopStep" | "probeHost"
 >;
 
-/** A review runs read-only, unless all there is is a raw write command. Its verdict still allows it no change. */
+/** If all there is is a raw write command, a review runs that, on a worktree that it cannot write. */
 export function chooseAgent(agents: Agents, { agent, model, lane_type }: AgentOptions): AgentChoice {
   const writing: AgentChoice = { agent: agent ?? null, model, access: "write" };
   if (lane_type === "write") return writing;
@@ -44,7 +44,7 @@ export function chooseAgent(agents: Agents, { agent, model, lane_type }: AgentOp
     agents.resolve(reading);
     return reading;
   } catch (error) {
-    if (error instanceof Refused) return writing;
+    if (error instanceof Refused) return { ...reading, command: "write" };
     throw error;
   }
 }

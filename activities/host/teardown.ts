@@ -11,12 +11,14 @@ import type { Turns } from "./turns.ts";
 
 type Teardown = Pick<HostActivities, "tearDown" | "restWorktree" | "removeWorktree" | "deleteLogs">;
 
-function unlandedRefusal({ checkout, base_ref }: TeardownOrder, found: Commit): Refusal {
+function unlandedRefusal({ checkout, base_ref, landed_as }: TeardownOrder, found: Commit): Refusal {
   const { name, path } = checkout.workspace;
   const isEditedSince = found.tree !== (checkout.snapshot ?? checkout.start).tree;
   const keep = isEditedSince
     ? `${path} has edits that no run made, and landing leaves those out: copy them`
-    : `Once it has completed, land it with \`laneward land ${name}\``;
+    : landed_as
+      ? `It was landed as ${landed_as.slice(0, 12)}: pull or merge that first`
+      : `Once it has completed, land it with \`laneward land ${name}\``;
   return {
     code: "unlanded_work",
     error: `Lane ${name} holds work that is not in ${shortRef(base_ref)}.`,

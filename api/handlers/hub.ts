@@ -1,11 +1,14 @@
 import pLimit from "p-limit";
+import { checkoutOf } from "../../domain/lane-state.ts";
 import type { Pending } from "../../domain/overview.ts";
 import { summaryOf } from "../../domain/plan-state.ts";
+import { unless } from "../../domain/unless.ts";
 import { candidatesNeedingPerson, hasFailedLayer } from "../../store/candidates.ts";
 import { countLanes, laneIds, lanesNeedingPerson } from "../../store/lanes.ts";
 import { unapprovedPlans } from "../../store/plans.ts";
 import type { ApiDependencies, Handlers } from "../dependencies.ts";
 import { showCandidate } from "./candidates.ts";
+import { requireLane } from "./common.ts";
 
 const HEALTH_DEADLINE_MS = 1000;
 
@@ -51,15 +54,23 @@ export function hubHandlers(api: ApiDependencies): Handlers<Hub> {
       return { version, agent, active_limit: api.gateContext().activeLimit, ...counts, temporal_ui, pending: waiting };
     },
 
-    async stop_agents() {
+    async stop_agents(_, { signal }) {
       await upkeep.pause(true);
       try {
-        const lane_ids = await laneIds(database, "running");
-        await pLimit(32).map(lane_ids, async (laneId) => {
-          const { refusal } = await api.workflows.command(laneId, { type: "pause" });
-          if (refusal?.code === "stranded") await upkeep.stopStranded(laneId);
+        const lanes = await pLimit(32).map(await laneIds(database, "running"), async (lane_id) => {
+          const { state, view } = await requireLane(api, lane_id);
+          const { refusal } = await api.workflows.command(lane_id, { type: "pause" });
+          if (refusal?.code === "stranded") {
+            await unless("unavailable", api.machine.stopJobs(checkoutOf(state).workspace, signal));
+            await upkeep.reconcile(lane_id);
+          }
+          return { lane_id, host: view.host };
         });
-        return { lane_ids };
+        const away = (await api.hosts.list()).flatMap(({ name, status }) => (status === "healthy" ? [] : name));
+        return {
+          lane_ids: lanes.flatMap(({ lane_id, host }) => (away.includes(host) ? [] : lane_id)),
+          unreached: lanes.filter(({ host }) => away.includes(host)),
+        };
       } catch (error) {
         await upkeep.pause(false);
         throw error;

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { conflict, invalid, Refused } from "../../domain/errors.ts";
 import type { Lane } from "../../domain/lane.ts";
 import { findMessage } from "../../domain/lane-inbox.ts";
+import { checkoutOf } from "../../domain/lane-state.ts";
 import type { NewMessage } from "../../domain/messages.ts";
 import type { OutputOf } from "../../domain/operations/index.ts";
 import type { messageOperations } from "../../domain/operations/messages.ts";
@@ -100,8 +101,8 @@ export function messageHandlers(api: ApiDependencies): Handlers<keyof typeof mes
     },
 
     async peer_send({ lane_id, to, text: said }, { channel, signal }) {
-      const sender = await showLane(api, lane_id);
-      const text = await machine.maskOn(sender.host, said, signal);
+      const { state, view: sender } = await requireLane(api, lane_id);
+      const text = await machine.maskFor(checkoutOf(state).workspace, said, signal);
       const message_id = newMessageId();
       if (to === PARENT) {
         await commandLane(api, lane_id, { type: "report", report: { message_id, text: storable(text) } });

@@ -5,6 +5,7 @@ export interface LaneFlags {
   model?: string;
   base?: string;
   fixRounds?: number;
+  fixTimeout?: number;
   checker?: boolean;
   checkerAgent?: string;
   checkerModel?: string;
@@ -20,7 +21,7 @@ export function laneOptions(flags: LaneFlags): LaneOptions {
   const { agent, model, base, effort, host, checkerAgent, checkerModel } = flags;
   return {
     ...{ agent, model, base, effort, host, fix_rounds: flags.fixRounds, plan_first: flags.planFirst },
-    ...{ timeout_ms: flags.timeout, budget_usd: flags.budget },
+    ...{ timeout_ms: flags.timeout, fix_timeout_ms: flags.fixTimeout, budget_usd: flags.budget },
     checker: checkerAgent || checkerModel ? { agent: checkerAgent, model: checkerModel } : flags.checker,
   } as LaneOptions;
 }

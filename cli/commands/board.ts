@@ -16,6 +16,7 @@ const laneFlags = (prefix = ""): Flag[] => [
   ["--effort <level>", EFFORTS.join(", ")],
   ["--base <ref>", "the branch, tag or commit to start from (default: the current branch)"],
   ["--fix-rounds <count>", "how many times failed checks go back to the agent", wholeNumber],
+  ["--fix-timeout <time>", "start no fix round this long after the first (default: 4h)", duration],
   ["--checker", "have a second, read-only agent grade the work"],
   ["--checker-agent <name>", "the agent that grades it"],
   ["--checker-model <tier>", "the model that grades it"],

@@ -1,4 +1,5 @@
 import { Refused } from "../../domain/errors.ts";
+import type { OutputOf } from "../../domain/operations/index.ts";
 import { counted, listed } from "../../domain/text.ts";
 import { loadHubConfig } from "../../runtime/config/hub.ts";
 import { listenUrl } from "../../runtime/config/listen.ts";
@@ -34,9 +35,9 @@ export async function start(session: Session, flags: { detach?: boolean }): Prom
   if (!detach) await stopped;
 }
 
-async function stopAgents(session: Session): Promise<string[]> {
+async function stopAgents(session: Session): Promise<OutputOf<"stop_agents">> {
   try {
-    return (await session.client.call("stop_agents", {})).lane_ids;
+    return await session.client.call("stop_agents", {});
   } catch (error) {
     if (!(error instanceof Refused) || error.refusal.code !== "hub_unreachable") throw error;
     throw new Refused({
@@ -48,14 +49,21 @@ async function stopAgents(session: Session): Promise<string[]> {
 }
 
 export async function stop(session: Session, flags: { stopAgents?: boolean }): Promise<void> {
-  const stopped_lanes = flags.stopAgents ? await stopAgents(session) : [];
+  const { lane_ids: stopped_lanes = [], unreached = [] } = flags.stopAgents ? await stopAgents(session) : {};
+  const elsewhere = unreached.length > 0 && listed(unreached.map(({ lane_id, host }) => `${lane_id} on ${host}`));
   const { was_running } = await down({ envFile: session.envFile });
-  session.answer({ was_running, stopped_lanes }, () => [
+  session.answer({ was_running, stopped_lanes, unreached }, () => [
     lines(
       stopped_lanes.length > 0 &&
         hanging("", `Stopped ${counted(stopped_lanes.length, "agent")} and kept the work: ${listed(stopped_lanes)}.`),
+      elsewhere &&
+        hanging(
+          "",
+          `These may still be at work, since their host does not answer: ${elsewhere}. They are stopped once it reaches a running hub.`,
+        ),
       was_running ? "Laneward has stopped." : "Laneward was not running.",
       was_running && !flags.stopAgents && "Any agent at work goes on, and the next start counts its result.",
     ),
   ]);
+  if (elsewhere) process.exitCode = 1;
 }

@@ -8,14 +8,19 @@ import { commandResult } from "./evidence.ts";
 export async function turns(session: Session, lane_id: string, flags: { message?: string }): Promise<void> {
   session.answer(await session.client.call("lane_turns", { lane_id, message_id: flags.message }), (found) => {
     if (found.length === 0) return [`Lane ${lane_id} has not finished ${flags.message ? "that" : "a"} turn yet.`];
+    const isGraded = found.some(({ checker }) => checker);
     const rows = found.map((turn) => [
       turn.turn_id,
       badge(turn.outcome),
       age(turn.started_at),
       turn.checks ? badge(turn.checks.overall) : "",
+      ...(isGraded ? [turn.checker?.verdict ?? ""] : []),
       firstLine((turn.outcome === "done" || turn.outcome === "asked" ? turn.final_message : turn.detail) ?? "", 300),
     ]);
-    return [table(["TURN", "ENDED", "AGE", "CHECKS", "SAID"], rows), next(`lane result ${lane_id} [turn]`)];
+    return [
+      table(["TURN", "ENDED", "AGE", "CHECKS", ...(isGraded ? ["CHECKER"] : []), "SAID"], rows),
+      next(`lane result ${lane_id} [turn]`),
+    ];
   });
 }
 

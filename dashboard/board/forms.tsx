@@ -89,7 +89,10 @@ export function showEditCard({ card_id, title, body, labels, links, owned_paths,
     fields: <CardFields />,
     async submit(values) {
       // Only what was changed here, so that what others changed meanwhile stays.
-      const changed = Object.entries(contentOf(values)).filter(([name]) => values[name] !== initial[name]);
+      const before: Record<string, unknown> = contentOf(initial);
+      const changed = Object.entries(contentOf(values)).filter(
+        ([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name]),
+      );
       const clear = changed.flatMap(([name, value]) => (value === undefined ? (name as keyof LaneOptions) : []));
       await hub.call("card_edit", { ...(Object.fromEntries(changed) as CardEdit), card_id, clear });
       return `Saved ${card_id}.`;

@@ -1,20 +1,13 @@
 import { LOOP_DEFAULTS } from "../../domain/board-words.ts";
-import { parseDuration, writeDuration } from "../../domain/duration.ts";
-import { invalid } from "../../domain/errors.ts";
+import { writeDuration } from "../../domain/duration.ts";
 import { COLUMN_CHOICES, columnOf, presetRepo, RepoField } from "../board/forms.tsx";
 import { LaneOptionFields, optionsOf } from "../board/lane-options.tsx";
 import { hub } from "../live/hub.ts";
 import { type BoardFilter, loopLink } from "../route.ts";
-import { Check, Field, numberOf, showForm, textOf } from "../ui/form.tsx";
-
-function limitOf(typed = ""): number {
-  const ms = parseDuration(typed.trim());
-  if (!ms) throw invalid("timeout_ms", "The time limit cannot be read.", "Write it as 90m or 12h.");
-  return ms;
-}
+import { Check, durationOf, Field, numberOf, showForm, textOf } from "../ui/form.tsx";
 
 export function showStartLoop(filter: BoardFilter = {}): void {
-  const { parallel, max_items, timeout_ms } = LOOP_DEFAULTS;
+  const { parallel, max_items, timeout_ms, max_rounds, lifetime_ms } = LOOP_DEFAULTS;
   // Sending the form again after a lost reply starts no second loop.
   const loop_id = `loop-${crypto.randomUUID().slice(0, 8)}`;
   showForm({
@@ -23,7 +16,6 @@ export function showStartLoop(filter: BoardFilter = {}): void {
     initial: {
       repo: presetRepo(filter),
       label: filter.label ?? "",
-      column: "backlog",
       parallel: String(parallel),
       max_items: String(max_items),
       timeout_ms: writeDuration(timeout_ms),
@@ -35,28 +27,40 @@ export function showStartLoop(filter: BoardFilter = {}): void {
           costs money.
         </p>
         <RepoField />
-        <Field name="column" title="Column" choices={COLUMN_CHOICES} half />
+        <Field
+          name="column"
+          title="Column"
+          choices={[["", "Backlog, or Review for a review"], ...COLUMN_CHOICES]}
+          half
+        />
         <Field name="label" title="Only with the label" half />
         <Field name="parallel" title="Cards at once" kind="count" half />
         <Field name="max_items" title="Most cards a round" kind="count" half />
         <Field name="timeout_ms" title="Longest round" required half />
         <Field name="budget_usd" title="Budget in dollars" kind="amount" placeholder="None" half />
         <Field name="every" title="Again every" placeholder="Once only; or such as 30m" />
+        <Field name="max_rounds" title="Most rounds" kind="count" placeholder={String(max_rounds)} half />
+        <Field name="lifetime_ms" title="Repeat for" placeholder={writeDuration(lifetime_ms)} half />
+        <Check name="review">Review each card's work, and change nothing</Check>
         <LaneOptionFields />
       </>
     ),
     async submit(values) {
+      const { timeout_ms: lane_timeout_ms, budget_usd: lane_budget_usd, ...options } = optionsOf(values);
       await hub.call("loop_start", {
-        ...optionsOf(values),
+        ...{ ...options, lane_timeout_ms, lane_budget_usd },
         loop_id,
         repo: values.repo ?? "",
-        column: columnOf(values.column),
+        column: columnOf(values.column) ?? (values.review ? "review" : "backlog"),
         label: textOf(values.label),
         parallel: numberOf(values.parallel),
         max_items: numberOf(values.max_items),
-        timeout_ms: limitOf(values.timeout_ms),
+        timeout_ms: durationOf(values, "timeout_ms"),
         budget_usd: numberOf(values.budget_usd),
         every: textOf(values.every),
+        max_rounds: numberOf(values.max_rounds),
+        lifetime_ms: durationOf(values, "lifetime_ms"),
+        lane_type: values.review ? "read_review" : "write",
       });
       location.hash = loopLink(loop_id);
       return `Started ${loop_id}.`;

@@ -1,5 +1,7 @@
 import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useContext, useId, useLayoutEffect, useRef } from "preact/hooks";
+import { parseDuration } from "../../domain/duration.ts";
+import { invalid } from "../../domain/errors.ts";
 import { refusalOf } from "../live/hub.ts";
 import { useAction } from "./action.tsx";
 import { confirmation } from "./dialog.tsx";
@@ -148,5 +150,11 @@ export function Check({ name, children }: { name: string; children: ComponentChi
 
 export const textOf = (typed = ""): string | undefined => typed.trim() || undefined;
 export const numberOf = (typed = ""): number | undefined => (typed.trim() ? Number(typed) : undefined);
+export function durationOf(values: Values, name: string): number | undefined {
+  const typed = textOf(values[name]);
+  const ms = typed && parseDuration(typed);
+  if (typed && !ms) throw invalid(name, `The time ${typed} cannot be read.`, "Write it as 90m or 12h.");
+  return ms || undefined;
+}
 export const listOf = (typed = "", separator: RegExp): string[] =>
   typed.split(separator).flatMap((item) => item.trim() || []);

@@ -88,6 +88,11 @@ export const hubOperations = {
     description:
       "Stop every running agent, keep its work and hand its lane back to the queue. None starts until the hub restarts.",
     input: nothing,
-    output: z.object({ lane_ids: z.array(z.string()) }),
+    output: z.object({
+      lane_ids: z.array(z.string()),
+      unreached: z
+        .array(z.object({ lane_id: z.string(), host: z.string() }))
+        .describe("Lanes whose host does not answer, so that their agents may still be at work"),
+    }),
   }),
 };

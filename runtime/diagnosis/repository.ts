@@ -56,10 +56,18 @@ export function diagnoseRepository(settings: HostSettings, exec: Exec, given: st
       "Commit it.",
     );
     const reading = await repositories.manifest(repo, manifest_at);
+    const { app, checks } = reading.manifest;
     return [
       ...place,
       diagnoseManifest(reading, settings.variables.PATH),
-      ...diagnoseBrowser(settings, reading.manifest),
+      ...(app
+        ? [
+            diagnoseBrowser(
+              settings,
+              checks.lane.some(({ flow }) => flow),
+            ),
+          ]
+        : []),
       ...(edited ? [uncommitted] : []),
     ];
   });

@@ -6,6 +6,7 @@ import type { Offer } from "../../domain/host.ts";
 import type { LaneTask } from "../../domain/lane.ts";
 import { checkerOf } from "../../domain/lane-state.ts";
 import { ANY_HOST } from "../../domain/placement.ts";
+import { asChecker, CUSTOM_READER } from "../../domain/room.ts";
 import { listed } from "../../domain/text.ts";
 import { AGENT_NAMES, type AgentName } from "../../domain/vocabulary.ts";
 
@@ -13,8 +14,8 @@ export type AgentOffer = Pick<Offer, "agent" | "agents">;
 
 /** The agents that are installed on this machine. */
 export async function agentOffer(agents: Agents): Promise<AgentOffer> {
-  async function nameIfInstalled(agent: AgentName | null): Promise<string | null> {
-    const choice = { agent, access: "write", model: "balanced" } as const;
+  async function nameIfInstalled(agent: AgentName | null, access: "write" | "read"): Promise<string | null> {
+    const choice = { agent, access, model: "balanced" } as const;
     try {
       return (await agents.isInstalled(choice)) ? agents.resolve(choice).name : null;
     } catch (error) {
@@ -22,7 +23,9 @@ export async function agentOffer(agents: Agents): Promise<AgentOffer> {
       throw error;
     }
   }
-  const names = await Promise.all([null, ...AGENT_NAMES].map(nameIfInstalled));
+  const names = await Promise.all([null, ...AGENT_NAMES].map((agent) => nameIfInstalled(agent, "write")));
+  // Whatever reads for the default agent will do for a raw command's checker.
+  if (names[0] === "custom" && (await nameIfInstalled(null, "read"))) names.push(CUSTOM_READER);
   return { agent: names[0] ?? null, agents: [...new Set(names.flatMap((name) => name ?? []))] };
 }
 
@@ -37,7 +40,7 @@ export function agentAmong(
   const theirs = offers.map(({ agent }) => agent);
   const defaults = task.host === ANY_HOST ? [hubsAgent, ...theirs] : [...theirs, hubsAgent];
   const name = task.agent ?? defaults.find((agent) => agent && offers.some(({ agents }) => agents.includes(agent)));
-  const grader = checkerOf(task)?.agent ?? name;
+  const grader = name && task.checker ? asChecker(checkerOf(task)?.agent ?? name) : name;
   const needed = [...new Set([name, grader])].flatMap((agent) => agent ?? []);
   if (name && offers.some(({ agents }) => needed.every((agent) => agents.includes(agent)))) {
     if (task.effort && presetOf(name)?.takesEffort === false) {
@@ -48,7 +51,11 @@ export function agentAmong(
   const what = name ? `the agent ${needed.join(" and the agent ")}` : "a default agent, or the hub's";
   const error = task.host === ANY_HOST ? `No host has ${what}.` : `Host ${task.host} does not have ${what}.`;
   const there = listed([...new Set(offers.flatMap(({ agents }) => agents))]);
-  const mend = name ? "Install it there" : "Set LANEWARD_AGENT there";
+  const mend = !name
+    ? "Set LANEWARD_AGENT there"
+    : grader === CUSTOM_READER
+      ? "Set LANEWARD_AGENT_READ there"
+      : "Install it there";
   const hint = `${mend} and restart the worker${there ? `, or name an agent that is there: ${there}` : ""}.`;
   throw new Refused({ code: "no_agent", field: "host", error, hint });
 }

@@ -40,7 +40,7 @@ export function announceChanges(fleet: Fleet, hub: HostingParts): ReadonlySet<st
     const isNews = absence !== null || away.has(name);
     if (absence) away.add(name);
     else away.delete(name);
-    feed.reportAbsence(name, absence?.text ?? null);
+    feed.reportAbsence(name, absence);
     feed.publish({ type: "host", name });
     if (isNews) feed.presentAgain(await lanesMovingOn(database, name));
     if (!mayYetCall) await hub.reopenGate();

@@ -17,9 +17,10 @@ import { invalid } from "../../domain/errors.ts";
 import { parseInput } from "../../domain/fields.ts";
 import { type Host, type HostInput, hostWorkflowId } from "../../domain/host.ts";
 import { ANSWER_SCHEMAS } from "../../domain/host-answers.ts";
+import type { Errand } from "../../domain/host-protocol.ts";
 import { maskedText, WORKER_PATH } from "../../domain/host-protocol.ts";
 import type { Notification } from "../../domain/overview.ts";
-import { ANY_HOST, isRemote, LOCAL_HOST } from "../../domain/placement.ts";
+import { ANY_HOST, isRemote, LOCAL_HOST, type PlacedWorkspace } from "../../domain/placement.ts";
 import type { Berth } from "../../domain/room.ts";
 import type { Database } from "../../store/database.ts";
 import { hostLoads, listHosts, saveHost } from "../../store/hosts.ts";
@@ -85,6 +86,11 @@ export function createHosting(hub: HostingParts): Hosting {
     if (isForDesk) (await desk()).router(request, response, next);
     else next();
   };
+
+  async function askHost({ placement }: PlacedWorkspace, task: Errand["task"], signal: AbortSignal): Promise<unknown> {
+    const member = fleet.require(placement.host);
+    return (await desk()).errands.ask(member, task, signal);
+  }
 
   async function list(): Promise<Host[]> {
     const loads = await hostLoads(database);
@@ -165,13 +171,15 @@ export function createHosting(hub: HostingParts): Hosting {
         const { workspace } = call.checkout;
         // The hub has a copy of the evidence, which outlasts the host.
         if (!isRemote(workspace) || call.name === "evidence" || call.name === "image") return machine.app(call, signal);
-        const member = fleet.require(workspace.placement.host);
-        return (await desk()).errands.ask(member, { kind: "app", call }, signal) as never;
+        return askHost(workspace, { kind: "app", call }, signal) as never;
       },
-      async maskOn(host, text, signal) {
-        const member = fleet.find(host);
-        if (!member) return machine.maskOn(host, text, signal);
-        return parseInput(maskedText, await (await desk()).errands.ask(member, { kind: "mask", text }, signal));
+      async maskFor(workspace, text, signal) {
+        if (!isRemote(workspace)) return machine.maskFor(workspace, text, signal);
+        return parseInput(maskedText, await askHost(workspace, { kind: "mask", workspace, text }, signal));
+      },
+      async stopJobs(workspace, signal) {
+        if (!isRemote(workspace)) return machine.stopJobs(workspace, signal);
+        await askHost(workspace, { kind: "stop", workspace }, signal);
       },
       async agentFor(task) {
         const { host = LOCAL_HOST } = task;

@@ -40,7 +40,7 @@ export function createBoard({ client, taskQueue, database, workflows, feed, noti
   const api = new Promise<ApiDependencies>((resolve) => (connect = resolve));
   const call: Call = { channel: "http", signal: new AbortController().signal, created() {}, continueAfter() {} };
   const parts: BoardParts = {
-    ...{ database, notify, isRestoring, publish: feed.publish },
+    ...{ database, notify, isRestoring, publish: feed.publish, present: feed.present },
     openLane: async (spec) => openCardLane(await api, spec, call),
     cancelLane: async (laneId) => commandLane(await api, laneId, { type: "cancel" }),
     watch: (...given) => watch(feed, ...given),

@@ -16,10 +16,8 @@ import { createFeed } from "../../api/feed.ts";
 import { commandLane } from "../../api/handlers/lane-changes.ts";
 import { createWorkflows } from "../../api/workflows.ts";
 import type { GateContext } from "../../domain/admission.ts";
-import { checkoutOf } from "../../domain/lane-state.ts";
 import type { OutputOf } from "../../domain/operations/index.ts";
 import { openDatabase } from "../../store/database.ts";
-import { findLane } from "../../store/lanes.ts";
 import { migrate } from "../../store/migrate.ts";
 import type { HubConfig } from "../config/types.ts";
 import { createHosting } from "../hosts/index.ts";
@@ -154,7 +152,7 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
       restorations--;
       feed.publish({ type: "resync" });
       reconciler.forgetSweeps();
-      await books.reopenGate();
+      await Promise.all([books.reopenGate(), books.buildAllDue()]);
     }
   }
 
@@ -205,11 +203,6 @@ export async function startHub(config: HubConfig, log: Logger, crash: (error: un
       async pause(shut) {
         isPaused = shut;
         await (shut ? books.settled() : books.reopenGate());
-      },
-      async stopStranded(laneId) {
-        const lane = await findLane(database, laneId);
-        if (lane) await parts.jobs.stopAll(checkoutOf(lane.state).workspace);
-        await reconciler.reconcile(laneId);
       },
       isRestoring: () => restorations > 0,
     },

@@ -62,7 +62,7 @@ export function assembleHost(
   };
 }
 
-export function machineOf({ repositories, agents, jobs, logs, git, secrets, apps }: HostParts): Machine {
+export function machineOf({ repositories, agents, jobs, logs, git, secrets, environments, apps }: HostParts): Machine {
   return {
     // It only reads, so it is tried again if its git was killed, as with the spawner.
     inspect: (...call) =>
@@ -82,6 +82,12 @@ export function machineOf({ repositories, agents, jobs, logs, git, secrets, apps
     patch: (request) => readPatch(git, request),
     app: apps.call,
     mask: (text) => secrets.mask(text),
-    maskOn: async (_host, text) => secrets.mask(text),
+    async maskFor(workspace, text) {
+      // Just after a restart, an agent can send a message before its run is adopted.
+      environments.recallSecrets(workspace);
+      agents.recallSecrets(workspace);
+      return secrets.mask(text);
+    },
+    stopJobs: (workspace) => jobs.stopAll(workspace),
   };
 }

@@ -11,11 +11,12 @@ import { messageOf, Refused } from "../../domain/errors.ts";
 import { CHECK_IN_MS, type Offer } from "../../domain/host.ts";
 import type { Errand, Welcome } from "../../domain/host-protocol.ts";
 import type { WorkerConfig } from "../config/worker.ts";
+import { diagnoseBrowser } from "../diagnosis/app.ts";
 import { diagnoseMachine } from "../doctor.ts";
 import { agentOffer } from "../hosts/agents.ts";
 import { hostedLaneToken } from "../hosts/keys.ts";
 import { createHostCodec } from "../hub/codec.ts";
-import { assembleHost } from "../hub/machine.ts";
+import { assembleHost, machineOf } from "../hub/machine.ts";
 import { ACTIVITY_OPTIONS, installRuntime } from "../hub/temporal.ts";
 import { createLog } from "../log.ts";
 import { withPin } from "../pin.ts";
@@ -27,7 +28,7 @@ import { keepCheckingIn } from "./check-ins.ts";
 import { runErrands } from "./errands.ts";
 import { instanceIn, joinHub, linkFor, withTokenHint } from "./joining.ts";
 import type { Link } from "./link.ts";
-import { createOrders } from "./orders.ts";
+import { createOrders, onThisHost } from "./orders.ts";
 import { Tenants } from "./tenants.ts";
 import { openTunnel } from "./tunnel.ts";
 
@@ -134,9 +135,12 @@ export async function startWorker(config: WorkerConfig, progress: (text: string)
     maxConcurrentActivityTaskPolls: 4,
   });
   const working = worker.run();
+  const machine = machineOf(parts);
   async function carryOut(task: Errand["task"], signal: AbortSignal): Promise<unknown> {
-    if (task.kind === "mask") return parts.secrets.mask(task.text);
-    return task.kind === "app" ? orders.useApp(task.call, signal) : diagnoseMachine(config);
+    if (task.kind === "mask") return machine.maskFor(onThisHost(root, task.workspace), task.text, signal);
+    if (task.kind === "stop") return machine.stopJobs(onThisHost(root, task.workspace), signal).then(() => null);
+    if (task.kind === "app") return orders.useApp(task.call, signal);
+    return [...(await diagnoseMachine(config)), diagnoseBrowser(config.host, false)];
   }
   void runErrands(link, carryOut, parts.secrets.mask);
 

@@ -40,7 +40,7 @@ export interface Orders {
   useApp(call: AppCall, signal: AbortSignal): Promise<unknown>;
 }
 
-function onThisHost(root: string, workspace: Workspace): Workspace {
+export function onThisHost(root: string, workspace: Workspace): Workspace {
   const repo = join(root, repositoryFolder(workspace), "repository");
   return { ...workspace, repo, common_dir: join(repo, ".git"), path: worktreeUnder(root, workspace) };
 }

@@ -100,22 +100,27 @@ describe.concurrent("cards", () => {
 
   test("a follow-up calls for a new review, and one that is given up leaves a landed card done", async () => {
     const repo = scratchRepo();
-    await card(repo, "more");
+    await card(repo, "more", "true");
     const review = { lane_type: "read_review", brief: script("true") };
-    for (const options of [{}, review]) await wait((await start("more", options)).started);
+    await wait((await start("more")).started);
+    const reviewedBy = (lane_id) => until(async () => (await show(lane_id)).status === "completed");
+    await call("loop_start", { loop_id: "reviews", repo: repo.path, lane_type: "read_review", every: "1s" });
+    await reviewedBy("more-review");
     await call("lane_send", { lane_id: "more", text: script("echo again >> more") });
-    await wait("more");
-    await until(async () => (await show("more-review")).stale);
-    await call("loop_start", { loop_id: "reviews", repo: repo.path, lane_type: "read_review" });
-    await idle("reviews");
-    expect((await start("more", review)).lane_ids).toEqual(["more", "more-review", "more-review-2"]);
-    expect((await show("more-review-2")).parent).toBe("loop/reviews");
+    await reviewedBy("more-review-2");
+    await call("lane_teardown", { lane_id: "more-review-2" });
+    expect((await start("more", review)).started).toBe("more-review-2");
+    await call("lane_send", { lane_id: "more", text: script("echo and again >> more") });
+    await reviewedBy("more-review-3");
+    await call("loop_stop", { loop_id: "reviews" });
+    expect((await start("more", review)).started).toBe("more-review-3");
 
     expect((await hub.cli(["land", "more", "--yes"], { cwd: repo.path })).code).toBe(0);
     await call("lane_send", { lane_id: "more", text: script(HOLD) });
     expect(await columnOf("more")).toBe("implementation");
     await call("lane_cancel", { lane_id: "more" });
     expect(await columnOf("more")).toBe("done");
+    expect(await wait((await start("more", review)).started)).toMatchObject({ status: "completed", depends_on: [] });
   });
 
   test("a card that is moved away and back follows its lane again, and is done when any attempt lands", async () => {

@@ -247,7 +247,7 @@ describe("the hub", () => {
     expect(await hook("Edit", busy)).toEqual({ code: 0, stdout: "", stderr: "" });
 
     const stopped = await json(["down", "--stop-agents"]);
-    expect(stopped).toEqual({ was_running: true, stopped_lanes: expect.arrayContaining(["busy"]) });
+    expect(stopped).toEqual({ was_running: true, unreached: [], stopped_lanes: expect.arrayContaining(["busy"]) });
     expect(await hook("Edit", busy)).toMatchObject({ code: 2, stderr: expect.stringContaining("laneward up") });
   });
 });

@@ -80,10 +80,11 @@ describe.runIf(chromiumPath)("the dashboard of a hub with a board", () => {
     await field("Brief").fill("Print the note on the slip.");
     await it.page.getByRole("dialog").getByText("Lane options").click();
     await field("Fix rounds").fill("");
+    await field("Longest run").fill("30m");
     await button(it.page, "Save").click();
     await gone(it.page.getByRole("dialog"));
     const { body, labels, options } = await stored(card_id);
-    expect([body, labels, options]).toEqual(["Print the note on the slip.", ["meanwhile"], {}]);
+    expect([body, labels, options]).toEqual(["Print the note on the slip.", ["meanwhile"], { timeout_ms: 1_800_000 }]);
 
     await go(it.page, "/board?label=meanwhile");
     await button(it.page, `Start ${title}`).dblclick();

@@ -164,7 +164,12 @@ describe.concurrent("land --pr", () => {
     expect([(await lane(lane_id)).landed, (await get(`/cards/${card_id}`)).column]).toEqual([merged, "done"]);
     expect(await offer(repo, lane_id)).toMatchObject({ outcome: "merged", commit: merged });
     expect([project.pulls().length, branches(project)]).toEqual([1, ["main"]]);
-    expect((await post(`/lanes/${lane_id}/teardown`)).status).toBe(409);
+    expect(await post(`/lanes/${lane_id}/teardown`)).toMatchObject({
+      status: 409,
+      body: { hint: expect.stringContaining("pull or merge") },
+    });
+    const again = await cli(repo, ["land", lane_id, "--dry-run"]);
+    expect(again.notes).toContainEqual(expect.stringContaining("landed before"));
     repo.git("pull", "--quiet", "--no-rebase", "--no-edit", "origin", "main");
     await ok(`/lanes/${lane_id}/teardown`);
   });

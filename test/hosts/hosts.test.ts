@@ -232,7 +232,9 @@ describe.concurrent("a lane on a host", () => {
     const [token, url] = (await until(async () => read(await show("tells"), "tells/access"))).trim().split(" ");
     const inLane = await overStdio({ ...hub.env, HUB_URL: url, LANEWARD_TOKEN: token });
     const tell = () => inLane.call("send_message", { to: "parent", text: "It is dummy_1a2b3c4d5e6f." });
-    await tell();
+    await worker.kill();
+    await worker.start();
+    await until(async () => !(await tell()).isError);
     expect((await call("lane_messages", { lane_id: "tells" })).to_parent).toMatchObject([{ text: "It is [masked]." }]);
 
     worker.env.LANEWARD_TOKEN = (await call("host_add", { name: "vault", replace: true })).token;
@@ -260,6 +262,19 @@ describe.concurrent("a lane on a host", () => {
     });
   });
 
+  test("is refused a checker that its host cannot run, and only reads there until its plan is answered", async () => {
+    const repo = scratchRepo();
+    await anotherWorker("bare", { env: { LANEWARD_AGENT_READ: undefined } });
+    await expect(create(repo, "graded", "true", { host: "bare", checker: true })).rejects.toMatchObject({
+      refusal: { code: "no_agent", hint: expect.stringContaining("LANEWARD_AGENT_READ") },
+    });
+    if (!requires("bwrap")) return;
+    const lane = await run(repo, "ponders", "echo x > ponders/a; echo My approach", { host: "bare", plan_first: true });
+    expect([lane.question?.kind, read(lane, "ponders/a")]).toEqual(["plan", ""]);
+    await answer("ponders", "Go on.");
+    expect(read(await wait("ponders"), "ponders/a")).toBe("x\n");
+  });
+
   test("waits to be moved once its host is revoked, whose worker stops its agent", async () => {
     const repo = scratchRepo();
     const worker = await anotherWorker("lent");
@@ -270,7 +285,9 @@ describe.concurrent("a lane on a host", () => {
       (await call("lane_list", { repo: repo.path })).find(({ lane_id }) => lane_id === "behind");
     expect((await listed()).reason).not.toContain("lent");
     await worker.kill();
+    const waiting = wait("revoked");
     await call("host_revoke", { name: "lent" });
+    expect(await waiting).toMatchObject({ status: "running", blocked: true });
     await expect(worker.start()).rejects.toThrow("Its agents were stopped");
     expect(worker.output).toContain("The token of host lent is revoked");
     expect(processesNaming(lane.worktree_path)).toEqual([]);
@@ -420,4 +437,24 @@ test("hosts, their lanes and a run survive the loss of the hub and its Postgres 
   release(lane);
   expect(await wait("outlives")).toMatchObject({ status: "completed", run_count: 1 });
   expect(read(lane, "outlives/trace")).toBe("start\n");
+});
+
+test("down --stop-agents reaches a stranded lane's host, and names the lanes that it cannot reach", async () => {
+  const repo = scratchRepo();
+  const gone = await anotherWorker("gone");
+  const [stranded, cutOff] = await Promise.all([hold(repo, "adrift", "studio"), hold(repo, "cut-off", "gone")]);
+  await gone.kill();
+  const temporal = await temporalOf(hub);
+  await temporal.handle("adrift").terminate();
+  await temporal.close();
+  const { code, stdout } = await hub.cli(["down", "--stop-agents", "--json"]);
+  expect(code).toBe(1);
+  expect(JSON.parse(stdout)).toMatchObject({
+    stopped_lanes: expect.arrayContaining(["adrift"]),
+    unreached: [{ lane_id: "cut-off", host: "gone" }],
+  });
+  expect([stranded, cutOff].map(({ worktree_path }) => processesNaming(worktree_path).length > 0)).toEqual([
+    false,
+    true,
+  ]);
 });

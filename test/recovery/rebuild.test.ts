@@ -2,14 +2,14 @@ import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { globSync } from "tinyglobby";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { driving } from "../lanes/driving.ts";
+import { driving, HOLD } from "../lanes/driving.ts";
 import { processesNaming, scratchDir, scratchRepo, startHub, type TestHub, until } from "../support/index.ts";
 import { temporalOf } from "./temporal.ts";
 
 let hub: TestHub;
 const repo = scratchRepo();
 const backup = join(scratchDir(), "postgres");
-const { call, wait, spec, create, run, hold, release, answer, read } = driving(() => hub);
+const { call, show, wait, spec, create, run, hold, release, answer, read } = driving(() => hub);
 const data = () => join(hub.home, "postgres");
 
 async function everything() {
@@ -20,7 +20,7 @@ async function everything() {
 let before: Awaited<ReturnType<typeof everything>>;
 
 beforeAll(async () => {
-  hub = await startHub();
+  hub = await startHub({ env: { MAX_ACTIVE_LANES: "8" } });
   await run(repo, "asks", 'echo x > asks/a; [ $(grep -c Decision: "$PROMPT") = 2 ] || exit 10');
   await run(repo, "deleted", "echo x > deleted/a");
   await hub.down();
@@ -92,17 +92,30 @@ describe("invariant 3: Postgres is rebuilt from Temporal", () => {
     expect(read(await wait("busy"), "busy/trace")).toBe("start\n");
   });
 
-  test("invariant 4: an open claim that falls due meanwhile is checked against every lane", async () => {
-    const owner = await hold(repo, "owner");
-    const open = await hold(repo, "open", "mkdir owner; touch owner/x", { owned_paths: [], open_claim: true });
+  test("invariants 4 and 9: an open claim or a candidate that falls due meanwhile waits for every row", async () => {
+    const checked = scratchRepo({ manifest: { checks: { lane: [{ name: "ok", command: ["true"] }] } } });
+    const ending = [];
+    for (const [n, its] of [repo, checked].entries()) {
+      await hold(its, `owner${n}`);
+      const shell = `mkdir owner${n}; touch owner${n}/x`;
+      ending.push(await hold(its, `open${n}`, shell, { owned_paths: [], open_claim: true }));
+    }
+    const { repo: _, ...task } = spec(repo, "last", `echo x > last/a; ${HOLD}`);
+    await call("plan_apply", { plan_id: "q", title: "Another", repo: repo.path, lanes: [task] });
+    await call("plan_approve", { plan_id: "q", revision: 1 });
+    ending.push(await show("last"));
+    await until(() => read(ending[2], "last/a"));
     await hub.down();
-    release(open);
-    await until(() => processesNaming(open.worktree_path).length === 0);
+    ending.forEach(release);
+    await until(() => ending.every(({ worktree_path }) => processesNaming(worktree_path).length === 0));
     rmSync(data(), { recursive: true });
     await hub.up();
-    const { question } = await wait("open");
-    expect(question).toMatchObject({ kind: "collision", question: expect.stringContaining("lane owner") });
-    release(owner);
-    expect((await wait("owner")).status).toBe("completed");
+    for (const n of [0, 1]) {
+      const { question } = await wait(`open${n}`);
+      expect(question).toMatchObject({ kind: "collision", question: expect.stringContaining(`lane owner${n}`) });
+    }
+    await wait("last");
+    const candidate = await call("candidate_show", { plan_id: "q", wait_ms: 60_000 });
+    expect(candidate).toMatchObject({ status: "succeeded", stale: false });
   });
 });
