@@ -1,10 +1,14 @@
 import pLimit from "p-limit";
 import { scratchRepo, type TestHub } from "../test/support/index.ts";
-import { report, timed } from "./report.ts";
+import { report, sample, timed } from "./report.ts";
 import { settled, startBenchHub, task } from "./stage.ts";
 
 const SLOTS = 3;
 const TARGET_PERCENT = 20;
+const SIZES: [cards: number, rounds: number][] = [
+  [20, 5],
+  [200, 3],
+];
 
 /** Both sides get the same lanes, in a fresh repository, with as many at work as the hub has slots. */
 function tasks(size: number): ReturnType<typeof task>[] {
@@ -12,12 +16,13 @@ function tasks(size: number): ReturnType<typeof task>[] {
   return Array.from({ length: size }, () => task(repo));
 }
 
-/** The quicker way to do it by hand: a lane that is created only when a slot is free never waits at the gate. */
-function directly(hub: TestHub, size: number): Promise<number> {
+/** With `inHand` no more than the slots, a lane is created only when one is free, and so never waits at the gate. */
+function directly(hub: TestHub, size: number, inHand: number): Promise<number> {
   const lanes = tasks(size);
+  const creating = pLimit(SLOTS);
   return timed(() =>
-    pLimit(SLOTS).map(lanes, async (lane) => {
-      await hub.client.call("lane_create", lane);
+    pLimit(inHand).map(lanes, async (lane) => {
+      await creating(() => hub.client.call("lane_create", lane));
       await settled(hub, lane.lane_id);
     }),
   );
@@ -39,37 +44,30 @@ async function drained(hub: TestHub, size: number): Promise<{ adding: number; dr
   return { adding, draining };
 }
 
-export async function compareDrains(sizes: [size: number, pairs: number][]): Promise<void> {
+export async function drains(): Promise<void> {
   const hub = await startBenchHub(SLOTS);
-  await directly(hub, SLOTS);
+  await directly(hub, SLOTS, SLOTS);
   await drained(hub, SLOTS);
-  for (const [size, pairs] of sizes) {
-    const runs = [];
-    for (let pair = 0; pair < pairs; pair++) {
+  for (const [size, rounds] of SIZES) {
+    const byHand = async (): Promise<{ queued: number; fed: number }> => ({
+      queued: await directly(hub, size, size),
+      fed: await directly(hub, size, SLOTS),
+    });
+    const runs = await sample(rounds, async (round) => {
       // Each goes first in turn, since the hub's history grows as they run.
-      const early = pair % 2 === 0 ? await directly(hub, size) : null;
-      runs.push({ ...(await drained(hub, size)), direct: early ?? (await directly(hub, size)) });
+      const early = round % 2 === 0 ? await byHand() : null;
+      return { ...(await drained(hub, size)), ...(early ?? (await byHand())) };
+    });
+    const extra = (base: "queued" | "fed"): number[] => runs.map((run) => 100 * (run.draining / run[base] - 1));
+    report({ name: `Add ${size} cards`, unit: "ms", samples: runs.map(({ adding }) => adding) });
+    report({ name: `Drain ${size} cards`, unit: "ms", samples: runs.map(({ draining }) => draining) });
+    for (const [base, how] of [
+      ["queued", "all at once"],
+      ["fed", "as slots fall free"],
+    ] as const) {
+      const name = `That, over ${size} lanes created directly, ${how}`;
+      report({ name, unit: "%", samples: extra(base), target: TARGET_PERCENT });
     }
-    const extra = (ms: number, direct: number): number => 100 * (ms / direct - 1);
-    report({ name: `${size} lanes created directly`, unit: "ms", samples: runs.map(({ direct }) => direct) });
-    report({ name: `A drain of ${size} cards`, unit: "ms", samples: runs.map(({ draining }) => draining) });
-    report({
-      name: `What the drain of ${size} adds`,
-      unit: "%",
-      samples: runs.map(({ draining, direct }) => extra(draining, direct)),
-      target: TARGET_PERCENT,
-    });
-    report({
-      name: `The same, with the time to add its ${size} cards`,
-      unit: "%",
-      samples: runs.map(({ adding, draining, direct }) => extra(adding + draining, direct)),
-    });
   }
   await hub.stop();
 }
-
-export const drains = (): Promise<void> =>
-  compareDrains([
-    [20, 5],
-    [200, 2],
-  ]);
