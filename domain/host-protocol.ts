@@ -36,7 +36,6 @@ export const checkInSchema = offerSchema.pick({ instance: true, version: true })
     .array(
       tenancySchema.extend({
         turn: line(100).nullable(),
-        is_live: z.boolean(),
         doing: z.string().max(1000).nullable(),
       }),
     )
@@ -59,6 +58,7 @@ export interface Errand {
     | { kind: "examine" }
     | { kind: "app"; call: AppCall }
     | { kind: "mask"; workspace: Workspace; text: string }
+    | { kind: "is_idle"; workspace: Workspace }
     | { kind: "stop"; workspace: Workspace };
 }
 

@@ -131,7 +131,6 @@ export function createDesk(fleet: Fleet, hub: HostingParts): Desk {
     }
     // Before its lanes are woken, which would hide that one of them was stopped while the host was away.
     const directions = await directionsFor(name, tenancies).catch(() => ({ stop: [], drop: [] }));
-    member.live = new Set(tenancies.flatMap(({ key, is_live }) => (is_live ? key : [])));
     fleet.hear(caller(request));
     response.json(directions);
   });

@@ -13,8 +13,6 @@ export interface Member {
   /** In epoch milliseconds. Null if it has not been heard since the hub started. */
   seenAt: number | null;
   isHeard: boolean;
-  /** The keys of the workspaces in which a step's processes run. */
-  live: ReadonlySet<string>;
 }
 
 export function statusOf({ state, isHeard }: Member): HostStatus {
@@ -78,7 +76,7 @@ export class Fleet extends EventEmitter<{ change: [Member] }> {
 
   /** Takes in a state that is on record. */
   learn(state: HostState): void {
-    const member = this.find(state.name) ?? { state, seenAt: null, isHeard: false, live: new Set<string>() };
+    const member = this.find(state.name) ?? { state, seenAt: null, isHeard: false };
     if (this.members.has(state.name) && member.state.version >= state.version) return;
     if (member.state.key_id !== state.key_id) member.isHeard = false;
     this.members.set(state.name, Object.assign(member, { state }));

@@ -34,6 +34,8 @@ import { absenceOf, Fleet, reasonOf, statusOf } from "./fleet.ts";
 import { hostToken } from "./keys.ts";
 import type { Listener } from "./listener.ts";
 
+const IDLE_ANSWER_MS = 5000;
+
 export interface HostingParts {
   config: HubConfig;
   database: Database;
@@ -206,8 +208,9 @@ export function createHosting(hub: HostingParts): Hosting {
       async putToRest(checkout) {
         const { workspace } = checkout;
         if (!isRemote(workspace)) return own.putToRest(checkout);
-        const member = fleet.find(workspace.placement.host);
-        return member?.isHeard === true && !member.live.has(workspace.key);
+        // Asked now: the last check-in may be older than the agent.
+        const asking = askHost(workspace, { kind: "is_idle", workspace }, AbortSignal.timeout(IDLE_ANSWER_MS));
+        return (await asking.catch(() => false)) === true;
       },
     }),
 

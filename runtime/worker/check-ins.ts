@@ -1,6 +1,5 @@
 /** Tells the hub that this host is there and what it holds, and hears what became of its lanes meanwhile. */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Jobs } from "../../activities/process/types.ts";
 import { messageOf, type Refused } from "../../domain/errors.ts";
 import { CHECK_IN_MS, type Offer } from "../../domain/host.ts";
 import { type CheckIn, type Directions, MOST_TENANCIES, WORKER_PATH } from "../../domain/host-protocol.ts";
@@ -16,23 +15,20 @@ const FULL_LIST_EVERY = 15;
 interface Parts {
   link: Link;
   tenants: Tenants;
-  jobs: Jobs;
   offer: Offer;
   doing: ReadonlyMap<string, string>;
   say(text: string): void;
 }
 
 /** Goes on until the hub refuses this host, and gives that refusal. */
-export async function keepCheckingIn({ link, tenants, jobs, offer, doing, say }: Parts): Promise<Refused> {
+export async function keepCheckingIn({ link, tenants, offer, doing, say }: Parts): Promise<Refused> {
   const { instance, version } = offer;
   const obeying = new Set<Tenant>();
   let isAway = false;
 
-  async function report(tenant: Tenant): Promise<CheckIn["tenancies"][number]> {
-    const { tenancy, turn, checkout } = tenant;
-    const is_live = turn !== null && (await jobs.live(checkout.workspace).catch(() => [])).length > 0;
+  function report({ tenancy, turn }: Tenant): CheckIn["tenancies"][number] {
     const text = doing.get(tenancy.lane_id);
-    return { ...tenancy, turn, is_live, doing: text === undefined ? null : clip(text, 1000) };
+    return { ...tenancy, turn, doing: text === undefined ? null : clip(text, 1000) };
   }
 
   /** In the background: a check-in that came late would look like silence. What fails is asked for again. */
@@ -51,7 +47,7 @@ export async function keepCheckingIn({ link, tenants, jobs, offer, doing, say }:
   async function checkIn(isFull: boolean): Promise<void> {
     const busy = tenants.all.filter(({ turn }) => turn !== null);
     const listed = (isFull ? [...new Set([...busy, ...tenants.all])] : busy).slice(0, MOST_TENANCIES);
-    const body: CheckIn = { instance, version, tenancies: await Promise.all(listed.map(report)) };
+    const body: CheckIn = { instance, version, tenancies: listed.map(report) };
     const limit = AbortSignal.timeout(PATIENCE_MS);
     const directions = await link.call<Directions>("POST", `${WORKER_PATH}/check-in`, body, limit);
     const [drop, stop] = [new Set(directions.drop), new Set(directions.stop)];

@@ -138,13 +138,14 @@ export async function startWorker(config: WorkerConfig, progress: (text: string)
   const machine = machineOf(parts);
   async function carryOut(task: Errand["task"], signal: AbortSignal): Promise<unknown> {
     if (task.kind === "mask") return machine.maskFor(onThisHost(root, task.workspace), task.text, signal);
+    if (task.kind === "is_idle") return (await parts.jobs.live(onThisHost(root, task.workspace))).length === 0;
     if (task.kind === "stop") return machine.stopJobs(onThisHost(root, task.workspace), signal).then(() => null);
     if (task.kind === "app") return orders.useApp(task.call, signal);
     return [...(await diagnoseMachine(config)), diagnoseBrowser(config.host, false)];
   }
   void runErrands(link, carryOut, parts.secrets.mask);
 
-  const refused = keepCheckingIn({ link, tenants, jobs: parts.jobs, offer, doing, say }).then(giveUp);
+  const refused = keepCheckingIn({ link, tenants, offer, doing, say }).then(giveUp);
   // The relay may refuse a host a moment before a check-in learns why.
   const broken = working.then(
     () => refused,

@@ -439,6 +439,23 @@ test("hosts, their lanes and a run survive the loss of the hub and its Postgres 
   expect(read(lane, "outlives/trace")).toBe("start\n");
 });
 
+test("a lane that is stranded as its agent starts holds its claim until that ends", async () => {
+  const repo = scratchRepo();
+  const temporal = await temporalOf(hub);
+  const lane = await hold(repo, "young", "studio");
+  await temporal.handle("young").terminate();
+  await temporal.close();
+  await call("reset_stranded", { lane_id: "young" });
+  expect(await show("young")).toMatchObject({ status: "running", stranded: true });
+  const rival = () => create(repo, "heir", "true", { owned_paths: ["young"] });
+  await expect(rival()).rejects.toThrow("young");
+
+  release(lane);
+  await until(async () => (await show("young")).status === "failed");
+  await rival();
+  await wait("heir");
+});
+
 test("down --stop-agents reaches a stranded lane's host, and names the lanes that it cannot reach", async () => {
   const repo = scratchRepo();
   const gone = await anotherWorker("gone");
