@@ -58,7 +58,7 @@ export interface Errand {
     | { kind: "examine" }
     | { kind: "app"; call: AppCall }
     | { kind: "mask"; workspace: Workspace; text: string }
-    | { kind: "is_idle"; workspace: Workspace }
+    | { kind: "rest"; workspace: Workspace }
     | { kind: "stop"; workspace: Workspace };
 }
 

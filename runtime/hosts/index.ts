@@ -34,7 +34,7 @@ import { absenceOf, Fleet, reasonOf, statusOf } from "./fleet.ts";
 import { hostToken } from "./keys.ts";
 import type { Listener } from "./listener.ts";
 
-const IDLE_ANSWER_MS = 5000;
+const REST_ANSWER_MS = 5000;
 
 export interface HostingParts {
   config: HubConfig;
@@ -209,7 +209,7 @@ export function createHosting(hub: HostingParts): Hosting {
         const { workspace } = checkout;
         if (!isRemote(workspace)) return own.putToRest(checkout);
         // Asked now: the last check-in may be older than the agent.
-        const asking = askHost(workspace, { kind: "is_idle", workspace }, AbortSignal.timeout(IDLE_ANSWER_MS));
+        const asking = askHost(workspace, { kind: "rest", workspace }, AbortSignal.timeout(REST_ANSWER_MS));
         return (await asking.catch(() => false)) === true;
       },
     }),

@@ -138,7 +138,7 @@ export async function startWorker(config: WorkerConfig, progress: (text: string)
   const machine = machineOf(parts);
   async function carryOut(task: Errand["task"], signal: AbortSignal): Promise<unknown> {
     if (task.kind === "mask") return machine.maskFor(onThisHost(root, task.workspace), task.text, signal);
-    if (task.kind === "is_idle") return (await parts.jobs.live(onThisHost(root, task.workspace))).length === 0;
+    if (task.kind === "rest") return orders.putToRest(task.workspace);
     if (task.kind === "stop") return machine.stopJobs(onThisHost(root, task.workspace), signal).then(() => null);
     if (task.kind === "app") return orders.useApp(task.call, signal);
     return [...(await diagnoseMachine(config)), diagnoseBrowser(config.host, false)];

@@ -38,6 +38,8 @@ interface OrderParts {
 export interface Orders {
   activities: Record<string, Activity>;
   useApp(call: AppCall, signal: AbortSignal): Promise<unknown>;
+  /** As a host's `putToRest`. An order that is under way counts as running, since it may be about to start a process. */
+  putToRest(workspace: Workspace): Promise<boolean>;
 }
 
 export function onThisHost(root: string, workspace: Workspace): Workspace {
@@ -63,6 +65,7 @@ function withoutSnapshot(turn: Turn, { start, snapshot }: Checkout, why: string)
 
 export function createOrders({ parts, link, host, tenants, mirrors, root, keyId }: OrderParts): Orders {
   const own = host.activities as unknown as Record<string, Activity>;
+  const underWay = new Set<HostOrder>();
 
   async function carryOut(name: string, [given, ...rest]: unknown[], calledOff: AbortSignal): Promise<unknown> {
     const workspace = onThisHost(root, workspaceIn(given as Subject));
@@ -111,10 +114,16 @@ export function createOrders({ parts, link, host, tenants, mirrors, root, keyId 
     }
   }
 
+  /** The work outlasts an activity that is called off, so it is counted here and not around the answer. */
+  function takeOn(order: HostOrder, calledOff: AbortSignal): Promise<unknown> {
+    underWay.add(order);
+    return persevere(order, calledOff).finally(() => underWay.delete(order));
+  }
+
   async function answer(name: string, order: HostOrder | undefined): Promise<HostAnswer> {
     if (order?.activity !== name) throw ApplicationFailure.nonRetryable("the order is not signed by the hub");
     try {
-      return { key_id: keyId, value: await whileAlive((calledOff) => persevere(order, calledOff)) };
+      return { key_id: keyId, value: await whileAlive((calledOff) => takeOn(order, calledOff)) };
     } catch (error) {
       if (error instanceof TemporalFailure || error instanceof Unreached) throw error;
       throw ApplicationFailure.nonRetryable(parts.secrets.mask(messageOf(error)).replace(/\.$/, ""));
@@ -130,6 +139,14 @@ export function createOrders({ parts, link, host, tenants, mirrors, root, keyId 
       const result = await parts.apps.call({ ...call, checkout }, signal);
       await courier.catchUp();
       return result;
+    },
+
+    async putToRest({ key }) {
+      const isOrdered = (): boolean => [...underWay].some(({ args }) => workspaceIn(args[0] as Subject).key === key);
+      const tenant = tenants.all.find(({ tenancy }) => tenancy.key === key);
+      if (isOrdered()) return false;
+      // A snapshot that fails loses nothing, since the worktree stays, and must not hold the claim for ever.
+      return !tenant || ((await host.putToRest(tenant.checkout).catch(() => true)) && !isOrdered());
     },
   };
 }

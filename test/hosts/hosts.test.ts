@@ -456,6 +456,25 @@ test("a lane that is stranded as its agent starts holds its claim until that end
   await wait("heir");
 });
 
+test("a lane that is stranded while its host prepares a step holds its claim until that ends", async () => {
+  const bin = scratchDir();
+  const git = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
+  const stall = `touch ${bin}/stalled; until [ -e ${bin}/go ]; do sleep 0.05; done`;
+  const wrapper = `#!/bin/sh\ncase "$*" in *--object-format=*) ${stall};; esac\nexec ${git} "$@"\n`;
+  writeFileSync(join(bin, "git"), wrapper, { mode: 0o755 });
+  await anotherWorker("slow", { env: { PATH: `${bin}:${studio.env.PATH}` } });
+  await create(scratchRepo(), "unborn", "true", { host: "slow" });
+  await until(() => existsSync(join(bin, "stalled")));
+  const temporal = await temporalOf(hub);
+  await temporal.handle("unborn").terminate();
+  await temporal.close();
+  await call("reset_stranded", { lane_id: "unborn" });
+  expect(await show("unborn")).toMatchObject({ stranded: true, reason: expect.stringContaining("holds its paths") });
+
+  writeFileSync(join(bin, "go"), "");
+  await until(async () => (await show("unborn")).status === "failed");
+});
+
 test("down --stop-agents reaches a stranded lane's host, and names the lanes that it cannot reach", async () => {
   const repo = scratchRepo();
   const gone = await anotherWorker("gone");
